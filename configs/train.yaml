@@ -1,0 +1,5 @@
+defaults:
+  - train_defaults
+  - method: rad2
+  - preset: demo
+  - _self_

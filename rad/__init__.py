@@ -1,0 +1,34 @@
+"""An open RAD-2: closed-loop reinforcement learning for a diffusion planner.
+
+Names are imported on first use, so that `import rad` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rad.bevwarp.observer import Observation as Observation
+    from rad.cli.api import evaluate as evaluate
+    from rad.cli.api import import_logs as import_logs
+    from rad.cli.api import mine as mine
+    from rad.cli.api import split as split
+    from rad.cli.api import synth as synth
+    from rad.cli.api import train as train
+    from rad.errors import RadError as RadError
+    from rad.rollout.policy import Policy as Policy
+    from rad.scenes.pack import Pack as Pack
+
+_HOMES = {
+    **dict.fromkeys(("evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"),
+    "Observation": "bevwarp.observer",
+    "Pack": "scenes.pack",
+    "Policy": "rollout.policy",
+    "RadError": "errors",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rad' has no attribute {name!r}")
+    return getattr(import_module(f"rad.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from rad.cli.main import main
+
+sys.exit(main())

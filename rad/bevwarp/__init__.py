@@ -1,0 +1,1 @@
+"""BEV-Warp: the closed-loop simulator, what it shows a planner, and its rewards."""

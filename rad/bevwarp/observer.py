@@ -1,0 +1,124 @@
+"""What a planner is shown: the BEV map at its pose, its route and its own state."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Float32
+from torch import Tensor
+
+from rad.bevwarp.grid import Grid, View
+from rad.bevwarp.raster import CHANNELS, Poses, rasterise
+from rad.bevwarp.state import State
+from rad.bevwarp.warp import blind_share, sampling_matrices, warp
+from rad.physics.frames import frame_at, local_from_world
+from rad.physics.jit import kernel
+from rad.physics.paths import SPACING, frame_on, value_at
+from rad.scenes.pack import Pack, PackTables, route_of, scene_of
+from rad.scenes.routes import SPEED_LIMIT
+
+ROUTE_POINTS = 64
+ROUTE_SPACING = 2.0
+ROUTE_BEHIND = 8
+"""How many of the route's points lie behind the ego. Point 8 is abreast of it."""
+
+
+class Observation(NamedTuple):
+    """A batch of moments, each in its own ego's frame: x forward, y to the left, in metres."""
+
+    bev: Float[Tensor, "batch channel row column"]
+    route: Float[Tensor, "batch 64 2"]
+    speed: Float[Tensor, " batch"]
+    slip: Float[Tensor, " batch"]
+    """The angle from heading to course, which is how steering is held."""
+    size: Float[Tensor, "batch 2"]
+    speed_limit: Float[Tensor, " batch"]
+    """In m/s, or 0 if unknown."""
+
+
+@dataclass(frozen=True)
+class Observer:
+    pack: Pack
+    grid: Grid
+    view: View
+    device: torch.device
+
+    def observe(self, state: State) -> Observation:
+        route, ego = (torch.from_numpy(part).to(self.device) for part in self._describe(state))
+        return Observation(self._bev(state), route, ego[:, 0], ego[:, 1], ego[:, 2:4], ego[:, 4])
+
+    def routes(self, state: State) -> Float32[np.ndarray, "episode 64 2"]:
+        return self._describe(state)[0]
+
+    def blind_share(self, state: State) -> Float[np.ndarray, " episode"]:
+        """The share of each episode's cells for which the log has no source."""
+        if self.view == "exact":
+            return np.zeros(len(state), np.float32)
+        return blind_share(torch.from_numpy(self._matrices(state)[1]), self.grid).numpy()
+
+    def _describe(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        routes = np.empty((len(state), ROUTE_POINTS, 2), np.float32)
+        own = np.empty((len(state), 5), np.float32)
+        _describe(self.pack.tables, np.ascontiguousarray(state), routes, own)
+        return routes, own
+
+    def _bev(self, state: State) -> Tensor:
+        clips, steps = state["clip"], state["step"]
+        if self.view == "exact":
+            return torch.from_numpy(
+                rasterise(self.pack, clips, steps, _poses(state), self.grid)
+            ).to(self.device)
+        logged, matrices = self._matrices(state)
+        bev = torch.empty((len(state), CHANNELS, *self.grid.shape), device=self.device)
+        for rows in _groups(clips, steps):
+            first = rows[:, 0]
+            frames = rasterise(
+                self.pack, clips[first], steps[first], logged[first], self.grid.reference()
+            )
+            inputs = (torch.from_numpy(array).to(self.device) for array in (frames, matrices[rows]))
+            bev[torch.from_numpy(rows)] = warp(next(inputs), next(inputs), self.grid)
+        return bev
+
+    def _matrices(self, state: State) -> tuple[Poses, np.ndarray]:
+        logged = np.empty((len(state), 3))
+        _logged_poses(self.pack.tables, np.ascontiguousarray(state), logged)
+        return logged, sampling_matrices(logged, _poses(state), self.grid.reference(), self.grid)
+
+
+def _poses(state: State) -> Poses:
+    return np.stack([state["x"], state["y"], state["heading"]], axis=1)
+
+
+def _groups(clips: np.ndarray, steps: np.ndarray) -> list[np.ndarray]:
+    """Runs of episodes that share a reference frame, as one (frame, rollout) table per run length."""
+    starts = np.flatnonzero((np.diff(clips, prepend=-1) != 0) | (np.diff(steps, prepend=-1) != 0))
+    lengths = np.diff(starts, append=len(clips))
+    return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
+
+
+@kernel
+def _logged_poses(pack: PackTables, state: State, poses: Poses) -> None:
+    for i in range(len(state)):
+        clip = pack.clips[state[i].clip]
+        logged = scene_of(pack, clip).samples[clip.ego, state[i].step]
+        poses[i, 0], poses[i, 1], poses[i, 2] = logged.x, logged.y, logged.heading
+
+
+@kernel
+def _describe(
+    pack: PackTables,
+    state: State,
+    routes: Float32[np.ndarray, "episode 64 2"],
+    own: Float32[np.ndarray, "episode 5"],
+) -> None:
+    for i in range(len(state)):
+        ego = state[i]
+        clip = pack.clips[ego.clip]
+        route, agent = route_of(pack, clip), scene_of(pack, clip).agents[clip.ego]
+        frame = frame_at(ego.x, ego.y, ego.heading)
+        for k in range(ROUTE_POINTS):
+            point = frame_on(route, SPACING, ego.arc + (k - ROUTE_BEHIND) * ROUTE_SPACING)
+            routes[i, k, 0], routes[i, k, 1] = local_from_world(frame, point.x, point.y)
+        own[i, 0], own[i, 1], own[i, 2], own[i, 3] = ego.speed, ego.slip, agent.length, agent.width
+        own[i, 4] = value_at(route, SPACING, ego.arc, SPEED_LIMIT)

@@ -1,0 +1,156 @@
+"""One latch of the world: track the plan, replay the log, and keep the score."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from rad.bevwarp.comfort import feel
+from rad.bevwarp.safety import TTC_STEPS, agents_near, is_at_fault, moved, time_to_collision
+from rad.bevwarp.state import TTC_LIMIT, State
+from rad.physics.bicycle import HALF_WHEELBASE, Bicycle, advance
+from rad.physics.boxes import NEVER, Box
+from rad.physics.frames import DT, Frame, frame_at, local_from_world, norm, world_from_local, wrap
+from rad.physics.ilqr import Workspace, track, workspace
+from rad.physics.jit import Record, kernel, wide
+from rad.physics.paths import SPACING, Path, locate, value_at
+from rad.physics.plans import HORIZON, POINTS, Plans
+from rad.scenes.contact import contact, on_edge, relative_motion
+from rad.scenes.pack import Pack, PackTables, route_of, scene_of
+from rad.scenes.routes import HEIGHT
+from rad.scenes.scene import MAX_AGENTS
+from rad.scenes.tables import SceneTables
+
+_OFF_ROUTE = 5.5  # metres from the route: the next lane is allowed, the one beyond is not
+
+
+def step(pack: Pack, state: State, plans: Plans, latch: int) -> State:
+    """Follow each plan for `latch` steps, or until its episode ends. `state` is left as it was."""
+    if plans.shape != (len(state), POINTS, 2) or not 1 <= latch <= HORIZON:
+        raise ValueError(f"cannot run plans of the shape {plans.shape} for {latch} steps")
+    state = state.copy()
+    plans = np.ascontiguousarray(plans, np.float32)
+    _step(pack.tables, state, plans, latch, workspace(), np.empty(MAX_AGENTS, np.int64))
+    return state
+
+
+@kernel
+def _car(ego: Record) -> Bicycle:
+    return Bicycle(ego.x, ego.y, ego.heading, ego.speed, ego.slip)
+
+
+@kernel
+def _body(car: Bicycle, agent: Record) -> Box:
+    return Box(frame_at(car.x, car.y, car.heading), agent.length / 2, agent.width / 2)
+
+
+@kernel
+def _reach(car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"]) -> Box:
+    """A box around all that the ego, and its projections for the TTC, cover during a latch."""
+    start = _body(car, agent)
+    front, back, left, right = 0.0, 0.0, 0.0, 0.0
+    for k in range(len(controls)):
+        car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
+        body = _body(car, agent)
+        for frame in (body.frame, moved(body, car.speed * TTC_LIMIT).frame):
+            x, y = local_from_world(start.frame, frame.x, frame.y)
+            front, back, left, right = max(front, x), min(back, x), max(left, y), min(right, y)
+    x, y = world_from_local(start.frame, (front + back) / 2, (left + right) / 2)
+    radius = norm(start.half_length, start.half_width)
+    return Box(
+        Frame(x, y, start.frame.cos, start.frame.sin),
+        (front - back) / 2 + radius,
+        (left - right) / 2 + radius,
+    )
+
+
+@kernel
+def _check_agents(
+    scene: SceneTables,
+    ego: Record,
+    near: Int[np.ndarray, " agent"],
+    before: Box,
+    after: Box,
+    z: float,
+) -> None:
+    """Record any contact during the step that has just been made, and the TTC after it."""
+    agents, samples = scene.agents, scene.samples
+    first, hit = NEVER, -1
+    for j in near:
+        when = contact(before, after, z, agents[j], samples[j, ego.step - 1], samples[j, ego.step])
+        if when < first:
+            first, hit = when, j
+    if hit < 0:
+        ttc, threat = time_to_collision(agents, samples, near, ego.step, after, z, ego.speed)
+    else:
+        ttc, threat = 0.0, hit
+        old, new = samples[hit, ego.step - 1], samples[hit, ego.step]
+        dx, dy = relative_motion(before, after, old, new)
+        ego.collided, ego.steps_left = True, 0
+        ego.at_fault = is_at_fault(ego, after, z, agents[hit], new, scene.lanes, dx, dy)
+    if ttc < ego.latch_ttc:
+        ego.latch_ttc, ego.least_ttc = ttc, min(ego.least_ttc, ttc)
+        met = samples[threat, min(ego.step + int(ttc / DT), samples.shape[1] - 1)]
+        there = moved(after, ego.speed * ttc).frame
+        ego.threat_ahead = local_from_world(there, wide(met.x), wide(met.y))[0] > 0
+
+
+@kernel
+def _drive(
+    scene: SceneTables,
+    route: Path,
+    ego: Record,
+    agent: Record,
+    controls: Float[np.ndarray, "step 2"],
+    near: Int[np.ndarray, " agent"],
+) -> None:
+    axle, car = HALF_WHEELBASE * agent.length, _car(ego)
+    before = _body(car, agent)
+    for k in range(len(controls)):
+        car = advance(car, axle, controls[k, 0], controls[k, 1])
+        after = _body(car, agent)
+        ego.x, ego.y, ego.heading, ego.speed, ego.slip = (
+            car.x,
+            car.y,
+            wrap(car.heading),
+            car.speed,
+            car.slip,
+        )
+        feel(ego, controls[k, 0], axle)
+        ego.step, ego.steps_driven, ego.steps_left = (
+            ego.step + 1,
+            ego.steps_driven + 1,
+            ego.steps_left - 1,
+        )
+        ego.arc, offset = locate(route, SPACING, car.x, car.y, ego.arc + car.speed * DT)
+        z = value_at(route, SPACING, ego.arc, HEIGHT)
+        ego.offroute |= abs(offset) > _OFF_ROUTE
+        ego.offroad = ego.offroad or on_edge(after, z, scene.edges)
+        _check_agents(scene, ego, near, before, after, z)
+        if ego.collided:
+            return
+        before = after
+
+
+@kernel
+def _step(
+    pack: PackTables,
+    state: State,
+    plans: Plans,
+    latch: int,
+    work: Workspace,
+    found: Int[np.ndarray, " agent"],
+) -> None:
+    for i in range(len(state)):
+        ego = state[i]
+        steps = min(latch, ego.steps_left)
+        if steps == 0:
+            continue
+        clip = pack.clips[ego.clip]
+        scene = scene_of(pack, clip)
+        agent = scene.agents[clip.ego]
+        controls = track(work, plans[i], ego.speed, ego.slip, HALF_WHEELBASE * agent.length, steps)[
+            :steps
+        ]
+        area = _reach(_car(ego), agent, controls)
+        count = agents_near(scene, clip.ego, ego.step, ego.step + steps + TTC_STEPS, area, found)
+        ego.latch_ttc = TTC_LIMIT
+        _drive(scene, route_of(pack, clip), ego, agent, controls, found[:count])

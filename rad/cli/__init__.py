@@ -1,0 +1,1 @@
+"""The commands, as a command line and as Python functions."""

@@ -1,0 +1,57 @@
+"""The table of commands. It names code without importing it, so that help appears at once."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+    settings: str
+    function: str
+
+    def settings_class(self) -> Any:
+        return resolve_name(self.settings)
+
+    def run(self, settings: Any) -> Any:
+        return resolve_name(self.function)(settings)
+
+
+COMMANDS = {
+    "train": Command(
+        "Pre-train by imitation, train jointly by RL, and evaluate",
+        "out=runs/first [data=PACK] [preset=NAME]",
+        "rad.training.config:TrainSettings",
+        "rad.training.run:train",
+    ),
+    "eval": Command(
+        "Evaluate a policy in closed loop",
+        "out=results/first suite=PACK checkpoint=runs/first [policy=NAME]",
+        "rad.evaluation.config:EvalSettings",
+        "rad.evaluation.evaluate:evaluate",
+    ),
+    "import": Command(
+        "Turn driving logs into a pack",
+        "source=logs/ out=packs/mine [egos=recorded]",
+        "rad.scenes.config:ImportSettings",
+        "rad.scenes.importers.logs:import_logs",
+    ),
+    "synth": Command(
+        "Make a pack of synthetic scenes",
+        "out=packs/hazards kind=safety count=512 seed=1",
+        "rad.scenes.config:SynthSettings",
+        "rad.scenes.synthetic.synth:synth",
+    ),
+    "split": Command(
+        "Divide a pack by scene into train, val and test",
+        "data=packs/mine out=packs/parts",
+        "rad.scenes.config:SplitSettings",
+        "rad.scenes.split:split",
+    ),
+    "mine": Command(
+        "Find a pack's safety and efficiency clips",
+        "data=packs/mine checkpoint=runs/first out=packs/mined",
+        "rad.evaluation.config:MineSettings",
+        "rad.evaluation.mining:mine",
+    ),
+}

@@ -1,0 +1,1 @@
+"""The discriminator, which scores candidates, and TC-GRPO, which trains it."""

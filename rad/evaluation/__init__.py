@@ -1,0 +1,1 @@
+"""Closed-loop metrics, reference policies and mining."""

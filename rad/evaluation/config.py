@@ -1,0 +1,67 @@
+"""Settings of `rad eval` and `rad mine`."""
+
+import re
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from rad.rollout.config import DrivingSettings
+from rad.settings import Device, Seed, Settings
+
+_LEARNED = ("trained", "imitation")
+_REFERENCES = ("expert", "constant-speed", "stand-still")
+
+
+class RunningSettings(Settings):
+    workers: int = Field(0, ge=0, le=1024)
+    """Ray rollout workers; 0 runs the same code in this process."""
+    seed: Seed = 0
+    """Decides every random draw."""
+    device: Device = "auto"
+    """auto, cpu, cuda or cuda:N."""
+
+
+class EvalSettings(RunningSettings, DrivingSettings):
+    out: Path
+    """A new folder, for clips.csv and summary.json."""
+    suite: Path
+    """The pack to drive."""
+    checkpoint: Path | None = None
+    """The folder of a training run."""
+    policy: str = "trained"
+    """trained, imitation, expert, constant-speed, stand-still, or module:factory."""
+    allow_training_scenes: bool = False
+    """Evaluate even on scenes that the checkpoint trained on."""
+
+    @model_validator(mode="after")
+    def _policy_can_run(self) -> Self:
+        if self.policy in _LEARNED:
+            if self.checkpoint is None:
+                raise ValueError(
+                    f"policy={self.policy} needs checkpoint=RUN, the folder of a training run"
+                )
+        elif self.policy not in _REFERENCES and not re.fullmatch(r"[\w.]+:\w+", self.policy):
+            names = ", ".join(_LEARNED + _REFERENCES)
+            raise ValueError(
+                f"policy={self.policy} is unknown. Choose from {names} or module:factory"
+            )
+        return self
+
+
+class MiningSettings(Settings):
+    latch: int = Field(1, ge=1, le=40)
+    """Steps between random picks. The paper picks at every step."""
+    risky_ttc: float = Field(1.5, gt=0, le=3)
+    """A clip whose time to collision falls under this is a safety clip."""
+    slow_progress: float = Field(0.99, gt=0)
+    """Any other whose progress is under this share of the expert's is an efficiency clip."""
+
+
+class MineSettings(RunningSettings, MiningSettings):
+    data: Path
+    """The pack to mine."""
+    checkpoint: Path
+    """The run whose pre-trained generator drives."""
+    out: Path
+    """A new folder, which gets the packs safety and efficiency."""

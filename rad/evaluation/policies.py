@@ -1,0 +1,57 @@
+"""Policies by name: the planner's two, three references that need no planner, or a user's own."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from rad.bevwarp.labels import logged_plans
+from rad.bevwarp.observer import Observation, Observer
+from rad.bevwarp.state import State
+from rad.generator.residuals import plans_from
+from rad.physics.plans import POINTS, TIMES, Plans
+from rad.rollout.planner import Chooser, Stage
+from rad.rollout.policy import Driver, driver_of, load_policy
+from rad.rollout.seeds import Seeds
+
+CHOOSERS: dict[Stage, Chooser] = {"trained": "best", "imitation": "confident"}
+
+_BRAKING = 4.0  # m/s^2
+
+
+def expert(observer: Observer, state: State, seeds: Seeds) -> tuple[Plans, None]:
+    """The logged path, through the same controller as any other plan."""
+    return logged_plans(observer.pack, state)[0], None
+
+
+def _along_route(seen: Observation, braking: float) -> Tensor:
+    residuals = seen.speed.new_zeros(len(seen.speed), 1, POINTS, 2)
+    times = seen.speed.new_tensor(TIMES)
+    moving = torch.minimum(times, seen.speed[:, None] / braking) if braking else times
+    residuals[:, 0, :, 0] = seen.speed[:, None] * (moving - times) - braking * moving**2 / 2
+    return plans_from(residuals, seen)[:, 0]
+
+
+def constant_speed(seen: Observation, seeds: Seeds) -> Tensor:
+    return _along_route(seen, 0.0)
+
+
+def stand_still(seen: Observation, seeds: Seeds) -> Tensor:
+    return _along_route(seen, _BRAKING)
+
+
+def _driver(name: str) -> Driver:
+    if name == "expert":
+        return expert
+    built_in = {"constant-speed": constant_speed, "stand-still": stand_still}
+    return driver_of(built_in.get(name) or load_policy(name), name)
+
+
+def driver_named(name: str) -> Chooser | Callable[[], Driver]:
+    """A policy in the form that a `Job` carries to a worker."""
+    for stage, chooser in CHOOSERS.items():
+        if name == stage:
+            return chooser
+    _driver(name)  # a bad name fails here, before any worker starts
+    return partial(_driver, name)

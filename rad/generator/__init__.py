@@ -1,0 +1,1 @@
+"""The diffusion generator, which proposes candidate trajectories."""

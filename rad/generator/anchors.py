@@ -1,0 +1,30 @@
+"""k-means anchors, ordered so that any first few are well spread."""
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+_ITERATIONS = 30
+
+
+def fit_anchors(
+    points: Float[Tensor, "point axis"], count: int, rng: np.random.Generator
+) -> Float[Tensor, "anchor axis"]:
+    """Lloyd's k-means from a k-means++ start. The commonest anchor leads, then the farthest from all before."""
+    centres = points[rng.integers(len(points))][None]
+    for _ in range(count - 1):
+        weights = torch.cdist(points, centres).amin(1).double().square().numpy() + 1e-12
+        centres = torch.cat(
+            [centres, points[rng.choice(len(points), p=weights / weights.sum())][None]]
+        )
+    for _ in range(_ITERATIONS):
+        owner = torch.cdist(points, centres).argmin(1)
+        members = owner.bincount(minlength=count)[:, None]
+        centres = torch.where(
+            members > 0, torch.zeros_like(centres).index_add_(0, owner, points) / members, centres
+        )
+    order, apart = [int(members.argmax())], torch.cdist(centres, centres).fill_diagonal_(-1.0)
+    while len(order) < count:
+        order.append(int(apart[order].amin(0).argmax()))
+    return centres[order]

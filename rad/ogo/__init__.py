@@ -1,0 +1,1 @@
+"""On-policy Generator Optimization."""

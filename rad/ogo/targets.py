@@ -1,0 +1,59 @@
+"""OGO's targets: retimed versions of the plans that low-reward rollouts drove."""
+
+import numpy as np
+import torch
+
+from rad.bevwarp.observer import ROUTE_SPACING, Observer
+from rad.bevwarp.state import STATE, State, logged_state
+from rad.bevwarp.world import step
+from rad.ogo.config import OgoSettings
+from rad.ogo.retiming import retime, stride_lengths
+from rad.perception.lookup import on_route
+from rad.physics.jit import Records
+from rad.physics.plans import POINTS, Plans
+
+_LEAST_GAIN = 1.0  # metres; a ratio alone would never get a standing ego going
+_LAG = 0.5  # metres behind the log
+_CHECKED_STEPS = 20
+_ONWARD = ROUTE_SPACING * torch.arange(24.0)
+
+TARGET = np.dtype([("before", STATE), ("source", "i4"), ("plan", "f4", (POINTS, 2))], align=True)
+
+
+def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) -> Records:
+    """Shorten a plan for a threat ahead. Lengthen it for one behind, or if it is safe and lags."""
+    pack, before, after = observer.pack, decisions["before"], decisions["after"]
+    threatened = after["latch_ttc"] < settings.safe_ttc
+    lagging = (
+        before["arc"] < logged_state(pack, before["clip"], before["steps_driven"])["arc"] - _LAG
+    )
+    wanted = threatened | lagging
+    state, shorten = before[wanted], (threatened & after["threat_ahead"])[wanted]
+    plans = decisions["candidates"][wanted, decisions["chosen"][wanted]]
+
+    length = stride_lengths(plans).sum(axis=1)
+    longer = np.maximum(length * settings.lengthen, length + _LEAST_GAIN)
+    retimed = retime(
+        plans,
+        np.where(shorten, length * settings.shorten, longer),
+        _onward(observer, state, plans, length),
+    )
+
+    # Our addition: keep a target only if driving it is no less safe than driving the original.
+    old, new = (
+        step(pack, state, option, _CHECKED_STEPS)["latch_ttc"] for option in (plans, retimed)
+    )
+    targets = np.zeros(len(state), TARGET)
+    targets["before"], targets["source"], targets["plan"] = (
+        state,
+        decisions["source"][wanted],
+        retimed,
+    )
+    return targets[new >= old]
+
+
+def _onward(observer: Observer, state: State, plans: Plans, length: np.ndarray) -> np.ndarray:
+    """Points that carry each plan on from its end, parallel to the route."""
+    arcs = torch.from_numpy(length).float()[:, None] + _ONWARD
+    points = on_route(torch.from_numpy(observer.routes(state)), arcs).numpy()
+    return plans[:, -1:] + points[:, 1:] - points[:, :1]

@@ -1,0 +1,1 @@
+"""From a BEV map to the tokens that both networks attend to."""

@@ -1,0 +1,34 @@
+"""Settings of the scene encoder."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from rad.bevwarp.grid import Grid
+from rad.settings import Settings
+
+
+class EncoderSettings(Settings):
+    grid: Grid = Grid()
+    patch: int = Field(4, ge=1, le=16)
+    """BEV cells along each side of one cell of the feature map."""
+    channels: int = Field(32, ge=4, le=512)
+    """Of the feature map."""
+    convolutions: int = Field(1, ge=0, le=16)
+    """3 x 3 layers on the feature map."""
+    sampled: int = Field(8, ge=1, le=256)
+    """Learned channels that are sampled along a trajectory, beside the BEV's own."""
+    width: int = Field(64, ge=8, le=1024)
+    """Of every token, in both networks."""
+    heads: int = Field(1, ge=1, le=16)
+    """Of every attention layer."""
+
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the heads")
+        if any(cells % (2 * self.patch) for cells in self.grid.shape):
+            raise ValueError(
+                f"the grid's {self.grid.shape} cells must be multiples of twice the patch"
+            )
+        return self

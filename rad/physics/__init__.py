@@ -1,0 +1,1 @@
+"""Frames, boxes, paths, the vehicle model and its controller."""

@@ -1,0 +1,1 @@
+"""Policies, latched episodes, and the workers that run them."""

@@ -1,0 +1,95 @@
+"""Jobs: rollouts described as small messages, and the runner that carries them out anywhere."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from jaxtyping import Int
+
+from rad.bevwarp.grid import Grid
+from rad.bevwarp.observer import Observer
+from rad.hardware import pick_device
+from rad.rollout.config import DrivingSettings, PlannerSettings
+from rad.rollout.episodes import Episodes, run_episodes
+from rad.rollout.planner import Chooser, Planner
+from rad.rollout.policy import Driver
+from rad.scenes.pack import Pack
+
+CHUNK = 64
+"""Episodes that run as one batch. It is fixed, so the number of workers cannot change a result."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A planner at one moment of its training."""
+
+    settings: PlannerSettings
+    weights: dict[str, np.ndarray]
+    version: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @classmethod
+    def of(cls, planner: Planner) -> Self:
+        return cls(
+            planner.settings, {name: value.numpy() for name, value in planner.weights().items()}
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    pack: Path
+    clips: Int[np.ndarray, " clip"]
+    driver: Chooser | Callable[[], Driver]
+    """How the snapshot's planner chooses, or an importable function that makes another driver."""
+    driving: DrivingSettings
+    seed: int
+    group: int = 1
+    record: bool = False
+
+    def chunks(self) -> Iterator["Job"]:
+        size = max(CHUNK // self.group, 1)
+        for first in range(0, len(self.clips), size):
+            yield replace(self, clips=self.clips[first : first + size])
+
+
+class Runner:
+    """Holds one planner and a few open packs."""
+
+    def __init__(self, device: str) -> None:
+        self._device = pick_device(device)
+        self._open = lru_cache(maxsize=8)(Pack)
+        self._planner: Planner | None = None
+        self._version = ""
+
+    def run(self, job: Job, snapshot: Snapshot | None) -> Episodes:
+        if callable(job.driver):
+            driver = job.driver()
+        else:
+            assert snapshot, "a chooser needs a planner"
+            driver = self._planner_at(snapshot).driver(job.driving.candidates, job.driver)
+        grid = snapshot.settings.encoder.grid if snapshot else Grid()
+        observer = Observer(self._open(job.pack), grid, job.driving.view, self._device)
+        with torch.no_grad():
+            return run_episodes(
+                observer,
+                driver,
+                job.clips,
+                seed=job.seed,
+                latch=job.driving.latch,
+                group=job.group,
+                record=job.record,
+            )
+
+    def _planner_at(self, snapshot: Snapshot) -> Planner:
+        if self._planner is None or self._planner.settings != snapshot.settings:
+            self._planner = Planner(snapshot.settings).to(self._device)
+        if self._version != snapshot.version:
+            self._planner.load_state_dict(
+                {name: torch.tensor(value) for name, value in snapshot.weights.items()}
+            )
+            self._version = snapshot.version
+        return self._planner

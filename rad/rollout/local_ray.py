@@ -1,0 +1,59 @@
+"""A private Ray that listens and connects on loopback only.
+
+A stock `ray.init()` listens on every interface, and asks cloud metadata addresses about the
+machine even with usage reports and the dashboard off.
+"""
+
+import logging
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest import mock
+
+from rad.errors import RadError
+
+# Ray reads these when it is imported.
+_QUIET = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is rewritten to the LAN address
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",
+    "RAY_AUTH_MODE": "token",
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # or any stray call starts a stock Ray
+}
+_TOKEN = secrets.token_hex(32)  # one for the process, because Ray keeps the first that it reads
+_OBJECT_STORE = 256 << 20
+
+
+@contextmanager
+def local_ray(workers: int) -> Iterator[None]:
+    with mock.patch.dict(os.environ, _QUIET, RAY_AUTH_TOKEN=_TOKEN):
+        imported_before = "ray" in sys.modules
+        import ray
+        from ray._private import node, ray_constants
+
+        if imported_before and (ray_constants.ENABLE_RAY_CLUSTER or ray.is_initialized()):
+            raise RadError(
+                "This program imported or started Ray before rad could confine it to loopback. "
+                "Use workers=0, or call rad before importing ray."
+            )
+        folder = tempfile.mkdtemp(prefix="rad-")
+        try:
+            # The API server is what asks for cloud metadata. Ray has no setting to skip it.
+            with mock.patch.object(node.Node, "start_api_server"):
+                ray.init(
+                    address="local",
+                    num_cpus=workers,
+                    resources={"TPU": 0},
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE,
+                    logging_level=logging.ERROR,
+                    _temp_dir=folder,
+                )
+            yield
+        finally:
+            ray.shutdown()
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,64 @@
+"""Rollout workers as RLlib `EnvRunner` actors."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import ray
+import torch
+from ray.exceptions import RayActorError, RayTaskError
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.env.env_runner import EnvRunner
+
+from rad.errors import RadError
+from rad.hardware import pick_device
+from rad.rollout.episodes import Episodes
+from rad.rollout.jobs import Job, Runner, Snapshot
+
+
+class RolloutWorker(EnvRunner):
+    """A `Runner` on one thread. Its `sample` returns whole groups of episodes, as arrays."""
+
+    def __init__(self, index: int, device: str) -> None:
+        super().__init__(config=AlgorithmConfig(), worker_index=index)
+        torch.set_num_threads(1)
+        self._runner = Runner(device)
+
+    def sample(self, *, job: Job, snapshot: Snapshot | None) -> Episodes:  # type: ignore[override]
+        return self._runner.run(job, snapshot)
+
+    def assert_healthy(self) -> None:
+        assert self._runner
+
+    def get_spaces(self) -> dict[str, Any]:
+        """None: the planner is not an RLModule, and takes whole batches of typed observations."""
+        return {}
+
+
+class RayWorkers:
+    def __init__(self, count: int, device: str) -> None:
+        kind = pick_device(device).type
+        gpus = 1 / math.ceil(count / torch.cuda.device_count()) if kind == "cuda" else 0
+        worker = ray.remote(num_cpus=1, num_gpus=math.floor(gpus * 1e4) / 1e4)(RolloutWorker)
+        self._turns = itertools.cycle([worker.remote(index, kind) for index in range(count)])
+
+    def submit(self, chunks: Sequence[Job], snapshot: Snapshot | None) -> Iterator[Episodes]:
+        shared = ray.put(snapshot)
+        return map(
+            _result,
+            [next(self._turns).sample.remote(job=chunk, snapshot=shared) for chunk in chunks],
+        )
+
+
+def _result(promise: "ray.ObjectRef[Episodes]") -> Episodes:
+    try:
+        return ray.get(promise)
+    except RayTaskError as error:
+        if isinstance(error.cause, RadError):
+            raise error.cause from None
+        raise
+    except RayActorError as error:
+        raise RadError(
+            "A rollout worker died, perhaps for lack of memory. Run the same command again."
+        ) from error

@@ -1,0 +1,1 @@
+"""Scenes, the clips cut from them, and packs on disk."""

@@ -1,0 +1,1 @@
+"""Readers that turn driving logs into scenes."""

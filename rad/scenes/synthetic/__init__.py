@@ -1,0 +1,1 @@
+"""Synthetic scenes: road layouts, traffic and scenario families."""

@@ -1,0 +1,55 @@
+"""Output folders that appear whole or not at all, and versioned JSON files."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rad.errors import RadError
+
+
+def require_unused(out: Path) -> None:
+    """Refuse an output path that holds anything."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise RadError(
+            f"{out} already holds something else. Choose a new or empty folder for out=."
+        )
+
+
+@contextmanager
+def new_folder(out: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `out` if the block finishes, and vanishes if not."""
+    require_unused(out)
+    out = out.resolve()
+    draft = out.with_name(f".{out.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        draft.replace(out)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def write_versioned(file: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    """Write `content` as JSON, marked with its format and that format's version."""
+    document = {"format": f"rad-{kind}", "version": version, **content}
+    file.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_versioned(file: Path, kind: str, version: int) -> dict[str, Any]:
+    """Read what `write_versioned` wrote, refusing other formats and other versions."""
+    try:
+        document = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise RadError(f"{file} is damaged ({error}). Restore it or make it again.") from error
+    if not isinstance(document, dict) or document.get("format") != f"rad-{kind}":
+        raise RadError(f"{file} does not describe a rad {kind}. Check the path.")
+    if document.get("version") != version:
+        raise RadError(
+            f"{file} is a {kind} of version {document.get('version')}, and this release reads "
+            f"version {version}. Upgrade rad."
+        )
+    return document

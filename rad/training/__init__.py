@@ -1,0 +1,1 @@
+"""Pre-training, the joint loop and their checkpoints."""

@@ -1,0 +1,71 @@
+"""Settings of `rad train`. The defaults are those of the demo preset."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rad.discriminator.config import GrpoSettings
+from rad.evaluation.config import MiningSettings, RunningSettings
+from rad.ogo.config import OgoSettings
+from rad.rollout.config import DrivingSettings, PlannerSettings
+from rad.settings import Settings
+
+
+class SyntheticSettings(Settings):
+    natural: int = Field(6000, ge=1, le=10_000_000)
+    """Scenes for pre-training."""
+    rl: int = Field(1500, ge=1, le=10_000_000)
+    """Safety scenes for RL, and as many efficiency scenes."""
+    val: int = Field(176, ge=1, le=100_000)
+    """Scenes of each kind for validation."""
+    test: int = Field(512, ge=1, le=100_000)
+    """Scenes of each kind for the closing evaluation."""
+
+
+class PretrainSettings(Settings):
+    steps: int = Field(5000, ge=1)
+    """Gradient steps of imitation."""
+    batch: int = Field(128, ge=1, le=65536)
+    """Demonstrations in each step."""
+    learning_rate: float = Field(3e-3, gt=0, le=1)
+    """At its peak."""
+    perturbed: float = Field(0.7, ge=0, le=1)
+    """The share of demonstrations that start off the log and show how to return to it."""
+
+
+class RlSettings(Settings):
+    steps: int = Field(500_000, ge=0)
+    """Environment steps of joint training."""
+
+
+class TrainSettings(RunningSettings, DrivingSettings):
+    out: Path
+    """The run's folder. The same command again resumes it."""
+    data: Path | None = None
+    """A pack to train on, in place of synthetic scenes."""
+    val: Path | None = None
+    """A pack to validate on. By default, a tenth of the scenes of data."""
+    init: Path | None = None
+    """A run whose pre-trained generator and model settings are taken, in place of pre-training."""
+    method: Literal["rad2"] = "rad2"
+    """The training recipe."""
+    workers: int = Field(2, ge=0, le=1024)
+    """Ray rollout workers; 0 runs the same code in this process."""
+    validations: int = Field(5, ge=1, le=1000)
+    """In each stage. The weights with the best validation reward are kept."""
+    synthetic: SyntheticSettings = SyntheticSettings()
+    model: PlannerSettings = PlannerSettings()
+    pretrain: PretrainSettings = PretrainSettings()
+    mining: MiningSettings = MiningSettings()
+    rl: RlSettings = RlSettings()
+    grpo: GrpoSettings = GrpoSettings()
+    ogo: OgoSettings = OgoSettings()
+
+    @model_validator(mode="after")
+    def _has_a_choice(self) -> Self:
+        if self.candidates < 2:
+            raise ValueError(
+                "candidates must be 2 or more, or the discriminator has nothing to learn"
+            )
+        return self

@@ -1,0 +1,77 @@
+"""Which clips a run learns from, validates on and is finally evaluated on."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Int
+
+from rad.errors import RadError
+from rad.scenes.config import SceneKind, SynthSettings
+from rad.scenes.pack import Pack
+from rad.scenes.split import split_clips
+from rad.scenes.synthetic.synth import synth
+from rad.training.config import TrainSettings
+
+KINDS: tuple[SceneKind, SceneKind] = ("safety", "efficiency")
+
+_VALIDATION_SHARE = 0.1
+# Of the scenes. They do not follow the run's seed, so that runs can be compared on the same clips.
+_SEEDS = {"train": 1_000_001, "val": 1_000_002, "test": 1_000_003}
+
+
+class Clips(NamedTuple):
+    pack: Pack
+    indices: Int[np.ndarray, " clip"]
+
+    @classmethod
+    def all_of(cls, pack: Pack) -> Self:
+        return cls(pack, np.arange(len(pack)))
+
+    @property
+    def scene_ids(self) -> np.ndarray:
+        return self.pack.scene_ids[self.indices]
+
+
+class TrainingData(NamedTuple):
+    imitation: Clips
+    rl: list[Clips]
+    """Safety and efficiency clips, or none if they are to be mined."""
+    val: dict[str, Clips]
+    test: dict[str, Clips]
+
+
+def users_data(settings: TrainSettings) -> TrainingData | None:
+    """The user's packs, checked before any work starts. They are closed on their validation clips."""
+    val = Clips.all_of(Pack(settings.val)) if settings.val else None
+    if settings.data is None:
+        if val:
+            raise RadError("val= needs data=. Synthetic training makes its own validation scenes.")
+        return None
+    train = Clips.all_of(Pack(settings.data))
+    if val is None:
+        parts = split_clips(train.pack, {"val": _VALIDATION_SHARE}, seed=0)
+        train, val = Clips(train.pack, parts["train"]), Clips(train.pack, parts["val"])
+    elif shared := set(train.scene_ids) & set(val.scene_ids):
+        raise RadError(
+            f"data={settings.data} and val={settings.val} share {len(shared)} scene(s), such as "
+            f"{min(shared)}. Divide them with `rad split`."
+        )
+    return TrainingData(train, [], {"val": val}, {"val": val})
+
+
+def synthetic_data(settings: TrainSettings, folder: Path) -> TrainingData:
+    """Synthetic packs in `folder`. Those that an earlier attempt finished are reused."""
+
+    def clips(kind: SceneKind, use: str, count: int) -> Clips:
+        out = folder / f"{use}-{kind}"
+        wanted = SynthSettings(out=out, kind=kind, count=count, seed=_SEEDS[use])
+        return Clips.all_of(Pack(out) if out.exists() else synth(wanted))
+
+    counts = settings.synthetic
+    return TrainingData(
+        imitation=clips("natural", "train", counts.natural),
+        rl=[clips(kind, "train", counts.rl) for kind in KINDS],
+        val={kind: clips(kind, "val", counts.val) for kind in KINDS},
+        test={kind: clips(kind, "test", counts.test) for kind in KINDS},
+    )

@@ -1,0 +1,57 @@
+"""The joint loop (RAD-2, fig. 4 and 6)."""
+
+from collections.abc import Sequence
+
+from rad.console import progress
+from rad.training.checkpoints import Checkpoint, Stateful
+from rad.training.collector import Collector
+from rad.training.context import Context, Stream, Validator
+from rad.training.data import Clips
+from rad.training.learners import DiscriminatorLearner, GeneratorLearner
+
+
+def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
+    """Leave the planner with the weights that did best on the validation clips."""
+    total, ogo_every = context.settings.rl.steps, context.settings.ogo.every
+    observers = [context.observer(clips) for clips in sources]
+    collector = Collector(context, sources)
+    discriminator, generator = (
+        DiscriminatorLearner(context, observers),
+        GeneratorLearner(context, observers),
+    )
+    validator = Validator(context, "rl", "best", total)
+    parts: dict[str, Stateful] = {
+        "planner": context.planner,
+        "collector": collector,
+        "discriminator": discriminator,
+        "generator": generator.optimiser,
+        "validator": validator,
+    }
+    checkpoint = Checkpoint(context.checkpoint_file("rl"), parts)
+
+    with progress("joint RL", total, "steps", min(checkpoint.restore(), total)) as bar:
+        while collector.env_steps < total:
+            share = collector.env_steps / total
+            rollouts = collector.collect()
+            batch, step, decisions = (
+                collector.batches,
+                collector.env_steps,
+                collector.buffer.decisions(),
+            )
+            context.log("rollouts", rollouts, step)
+
+            update = discriminator.update(
+                decisions, rollouts["entropy"], context.rng(Stream.GRPO, batch), share
+            )
+            context.log("grpo", update, step)
+            if batch % ogo_every == 0:
+                context.log(
+                    "ogo", generator.update(decisions, context.rng(Stream.OGO, batch), share), step
+                )
+
+            bar.set_postfix(reward=f"{rollouts['reward']:.2f}", refresh=False)
+            bar.update(min(step, total) - bar.n)
+            validator.validate_if_due(step)
+            checkpoint.save_if_due(step)
+    checkpoint.save(collector.env_steps)
+    context.planner.load_state_dict(validator.best)

@@ -1,0 +1,111 @@
+"""The two updates of the joint loop: TC-GRPO on the discriminator, and OGO on the generator."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rad.bevwarp.observer import Observer
+from rad.discriminator.grpo import adapt_entropy, grpo_terms
+from rad.generator.losses import imitation_terms
+from rad.ogo.loss import retiming_loss
+from rad.ogo.targets import find_targets
+from rad.physics.jit import Records
+from rad.rollout.buffer import draw, observe_again
+from rad.training.context import Context
+from rad.training.optimiser import Optimiser, Scalars, mean_of, torch_rng
+
+
+def _column(rows: Records, name: str, device: torch.device) -> Tensor:
+    return torch.from_numpy(rows[name].copy()).to(device)
+
+
+class DiscriminatorLearner:
+    def __init__(self, context: Context, observers: Sequence[Observer]) -> None:
+        self._context, self._observers, self._settings = context, observers, context.settings.grpo
+        self._optimiser = Optimiser(
+            context.planner.discriminator, self._settings.learning_rate, context.pool
+        )
+        self._log_weight = math.log(self._settings.entropy_weight)
+
+    def update(
+        self, decisions: Records, entropy: float, rng: np.random.Generator, progress: float
+    ) -> Scalars:
+        """Learn from the buffer. `entropy` is the mean over the newest batch."""
+        settings, context = self._settings, self._context
+        weight, self._log_weight = adapt_entropy(self._log_weight, entropy, settings)
+
+        def terms(rows: Records) -> dict[str, Tensor]:
+            names = "candidates", "confidence", "chosen", "log_probability", "advantage"
+            plans, confidence, chosen, old, advantage = (
+                _column(rows, name, context.device) for name in names
+            )
+            logits = context.planner.discriminator(
+                observe_again(self._observers, rows), plans, confidence
+            )
+            return grpo_terms(logits, chosen, old, advantage, settings.clip_range, weight)
+
+        steps = [
+            self._optimiser.step(
+                terms, self._optimiser.shards(draw(decisions, settings.minibatch, rng)), progress
+            )
+            for _ in range(settings.updates if len(decisions) else 0)
+        ]
+        return {**mean_of(steps), "entropy": entropy, "entropy_weight": weight}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {
+            "log_weight": torch.tensor(self._log_weight, dtype=torch.float64),
+            **self._optimiser.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._log_weight = state.pop("log_weight").item()
+        self._optimiser.load_state_dict(state)
+
+
+class GeneratorLearner:
+    def __init__(self, context: Context, observers: Sequence[Observer]) -> None:
+        self._context, self._observers, self._settings = context, observers, context.settings.ogo
+        self.optimiser = Optimiser(
+            context.planner.generator, self._settings.learning_rate, context.pool
+        )
+
+    def update(self, decisions: Records, rng: np.random.Generator, progress: float) -> Scalars:
+        """Fine-tune on retimed plans from the rollouts that did worse than their groups."""
+        settings, context, generator = (
+            self._settings,
+            self._context,
+            self._context.planner.generator,
+        )
+        poor = decisions[decisions["advantage"] < 0]
+        sources = enumerate(self._observers)
+        targets = np.concatenate(
+            [find_targets(observer, poor[poor["source"] == i], settings) for i, observer in sources]
+        )
+
+        def terms(shard: tuple[Records, np.random.Generator]) -> dict[str, Tensor]:
+            rows, own = shard
+            seen, plans, noise = (
+                observe_again(self._observers, rows),
+                _column(rows, "plan", context.device),
+                torch_rng(own),
+            )
+            retiming = retiming_loss(generator, seen, plans, noise)
+            imitation = imitation_terms(generator, context.demonstrations(len(rows), own), noise)[
+                "loss"
+            ]
+            loss = settings.weight * retiming + settings.imitation_weight * imitation
+            return {"loss": loss, "retiming": retiming, "imitation": imitation}
+
+        steps = []
+        for _ in range(settings.updates if len(targets) else 0):
+            shards = self.optimiser.shards(draw(targets, settings.minibatch, rng))
+            steps.append(
+                self.optimiser.step(
+                    terms, list(zip(shards, rng.spawn(len(shards)), strict=True)), progress
+                )
+            )
+        return {**mean_of(steps), "targets": len(targets)}

@@ -1,0 +1,112 @@
+"""`rad train`: pre-train, mine, train jointly, and evaluate."""
+
+import hashlib
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from torch.utils.tensorboard import SummaryWriter
+
+from rad.console import say
+from rad.errors import RadError
+from rad.evaluation.evaluate import score
+from rad.evaluation.metrics import VERSION, Summary
+from rad.evaluation.mining import mine_clips
+from rad.evaluation.policies import CHOOSERS
+from rad.hardware import pick_device, thread_pool
+from rad.rollout.config import PlannerSettings
+from rad.rollout.jobs import Job, Snapshot
+from rad.rollout.planner import Planner, save_planner, scene_keys, training_scenes
+from rad.rollout.workers import start_workers
+from rad.storage import read_versioned
+from rad.training.checkpoints import Checkpoint, Tensors
+from rad.training.config import TrainSettings
+from rad.training.context import Context
+from rad.training.data import KINDS, Clips, synthetic_data, users_data
+from rad.training.folder import claim
+from rad.training.joint import train_jointly
+from rad.training.pretraining import pretrain
+
+Results = dict[str, dict[str, Summary]]
+"""By set of clips, then by policy."""
+
+
+def train(settings: TrainSettings) -> Results:
+    device, data = pick_device(settings.device), users_data(settings)
+    planner = (
+        Planner.load(settings.init, "imitation")
+        if settings.init
+        else Planner(settings.model, settings.seed)
+    )
+    if settings.model not in (planner.settings, PlannerSettings()):
+        raise RadError(
+            f"init={settings.init} has other model settings. Leave model.* out, and its own are taken."
+        )
+    settings = settings.model_copy(update={"model": planner.settings})
+    inputs = {
+        "data": data and data.imitation.pack.fingerprint,
+        "val": data and data.val["val"].pack.fingerprint,
+        "init": settings.init and hashlib.sha256(save(planner.weights())).hexdigest(),
+    }
+    with (
+        claim(settings, inputs),
+        start_workers(settings.workers, settings.device) as workers,
+        thread_pool() as pool,
+        SummaryWriter(settings.out / "tensorboard") as curves,
+    ):
+        data = data or synthetic_data(settings, settings.out / "data")
+        context = Context(settings, data, planner.to(device), device, workers, pool, curves)
+        if not (settings.out / "planner").exists():
+            _learn(context)
+        return _evaluate(context)
+
+
+def _learn(context: Context) -> None:
+    settings, planner, data = context.settings, context.planner, context.data
+    if not settings.init:
+        pretrain(context)
+    planner.start_discriminator()
+    imitation = planner.weights()
+    if settings.rl.steps:
+        train_jointly(context, data.rl or _mined(context))
+    seen = [scene_keys(clips.scene_ids) for clips in (data.imitation, *data.rl)]
+    seen += [training_scenes(settings.init)] if settings.init else []
+    save_planner(
+        settings.out / "planner",
+        planner.settings,
+        {"imitation": imitation, "trained": planner.weights()},
+        np.concatenate(seen),
+    )
+
+
+def _mined(context: Context) -> list[Clips]:
+    (pack, indices), settings, sets = context.data.imitation, context.settings, Tensors()
+    checkpoint = Checkpoint(context.checkpoint_file("mining"), {"clips": sets})
+    if not checkpoint.restore():
+        mined = mine_clips(
+            context.workers, pack, indices, context.planner, settings.mining, settings.seed
+        )
+        sets.update({kind: torch.from_numpy(clips) for kind, clips in mined.items()})
+        checkpoint.save(1)
+    for kind in KINDS:
+        found = len(sets[kind])
+        say(
+            f"Mined {found} {kind} clips."
+            if found
+            else f"Mined no {kind} clips, so all clips stand in for them."
+        )
+    return [Clips(pack, sets[kind].numpy() if len(sets[kind]) else indices) for kind in KINDS]
+
+
+def _evaluate(context: Context) -> Results:
+    settings = context.settings
+    results: Results = {name: {} for name in context.data.test}
+    for stage in ("imitation", "trained"):
+        snapshot = Snapshot.of(Planner.load(settings.out, stage))
+        for name, (pack, indices) in context.data.test.items():
+            out = settings.out / "eval" / name / stage
+            if not out.exists():
+                job = Job(pack.path, indices, CHOOSERS[stage], settings, settings.seed)
+                score(context.workers, job, snapshot, out, stage)
+            results[name][stage] = read_versioned(out / "summary.json", "results", VERSION)
+    return results
