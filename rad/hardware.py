@@ -1,6 +1,8 @@
 """Devices, threads and numeric precision."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,15 +27,30 @@ def pick_device(name: str) -> torch.device:
 
 
 @cache
-def _has_bfloat16(device_type: str) -> bool:
-    if device_type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+def product_type(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 def fast_products(device: torch.device) -> torch.autocast:
-    """Run matrix products in bfloat16, where the hardware has it."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device.type))
+    """Run matrix products in the device's `product_type`."""
+    return torch.autocast(device.type, torch.bfloat16, product_type(device) == torch.bfloat16)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, for the whole process.
+
+    By default it returns each to the system, and the next batch then spends a third of its time
+    on page faults.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 @contextmanager
@@ -43,6 +60,7 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
     The networks are too small for one operation to use several cores well. Whole batches in
     parallel do, and their results do not depend on the number of cores.
     """
+    keep_freed_memory()
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     pool = ThreadPoolExecutor(

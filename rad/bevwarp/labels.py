@@ -10,7 +10,7 @@ from rad.bevwarp.state import State
 from rad.physics.frames import frame_at, local_from_world, norm, rotate_into, same_level
 from rad.physics.jit import kernel, wide
 from rad.physics.plans import POINTS, STRIDE, Plans
-from rad.scenes.pack import Pack, PackTables, scene_of
+from rad.scenes.pack import Pack, PackTables, clip_of
 
 SECTORS = 8
 """Five bands ahead of the ego, from right to left, then three behind it."""
@@ -44,8 +44,8 @@ def _logged_plans(
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
-        clip = pack.clips[ego.clip]
-        track, frame = scene_of(pack, clip).samples[clip.ego], frame_at(ego.x, ego.y, ego.heading)
+        clip = clip_of(pack, ego.clip)
+        track, frame = clip.scene.samples[clip.ego], frame_at(ego.x, ego.y, ego.heading)
         last = ego.step
         for k in range(POINTS):
             step = ego.step + (k + 1) * STRIDE
@@ -73,8 +73,8 @@ def _nearest_agents(
     ahead, behind, left, right = view
     for i in range(len(state)):
         ego = state[i]
-        clip = pack.clips[ego.clip]
-        samples, frame = scene_of(pack, clip).samples, frame_at(ego.x, ego.y, ego.heading)
+        clip = clip_of(pack, ego.clip)
+        samples, frame = clip.scene.samples, frame_at(ego.x, ego.y, ego.heading)
         for j in range(len(samples)):
             sample = samples[j, ego.step]
             x, y = local_from_world(frame, wide(sample.x), wide(sample.y))

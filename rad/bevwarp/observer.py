@@ -11,17 +11,19 @@ from torch import Tensor
 from rad.bevwarp.grid import Grid, View
 from rad.bevwarp.raster import CHANNELS, Poses, rasterise
 from rad.bevwarp.state import State
-from rad.bevwarp.warp import blind_share, sampling_matrices, warp
+from rad.bevwarp.warp import blind_share, sampling_matrices, warp, windows
 from rad.physics.frames import frame_at, local_from_world
 from rad.physics.jit import kernel
 from rad.physics.paths import SPACING, frame_on, value_at
-from rad.scenes.pack import Pack, PackTables, route_of, scene_of
+from rad.scenes.pack import Pack, PackTables, clip_of
 from rad.scenes.routes import SPEED_LIMIT
 
 ROUTE_POINTS = 64
 ROUTE_SPACING = 2.0
 ROUTE_BEHIND = 8
 """How many of the route's points lie behind the ego. Point 8 is abreast of it."""
+
+_CACHED_VIEWS = 8  # drawn and warped together on a CPU, so that they stay in its cache
 
 
 class Observation(NamedTuple):
@@ -70,14 +72,24 @@ class Observer:
                 rasterise(self.pack, clips, steps, _poses(state), self.grid)
             ).to(self.device)
         logged, matrices = self._matrices(state)
+        reference = self.grid.reference()
         bev = torch.empty((len(state), CHANNELS, *self.grid.shape), device=self.device)
+        at_once = _CACHED_VIEWS if self.device.type == "cpu" else len(state)
         for rows in _groups(clips, steps):
-            first = rows[:, 0]
-            frames = rasterise(
-                self.pack, clips[first], steps[first], logged[first], self.grid.reference()
+            needed, size = (
+                windows(matrices[rows], reference, self.grid),
+                max(at_once // rows.shape[1], 1),
             )
-            inputs = (torch.from_numpy(array).to(self.device) for array in (frames, matrices[rows]))
-            bev[torch.from_numpy(rows)] = warp(next(inputs), next(inputs), self.grid)
+            for part in (slice(start, start + size) for start in range(0, len(rows), size)):
+                first = rows[part, 0]
+                frames = rasterise(
+                    self.pack, clips[first], steps[first], logged[first], reference, needed[part]
+                )
+                inputs = (
+                    torch.from_numpy(array).to(self.device)
+                    for array in (frames, matrices[rows[part]])
+                )
+                bev[torch.from_numpy(rows[part])] = warp(next(inputs), next(inputs), self.grid)
         return bev
 
     def _matrices(self, state: State) -> tuple[Poses, np.ndarray]:
@@ -100,8 +112,8 @@ def _groups(clips: np.ndarray, steps: np.ndarray) -> list[np.ndarray]:
 @kernel
 def _logged_poses(pack: PackTables, state: State, poses: Poses) -> None:
     for i in range(len(state)):
-        clip = pack.clips[state[i].clip]
-        logged = scene_of(pack, clip).samples[clip.ego, state[i].step]
+        clip = clip_of(pack, state[i].clip)
+        logged = clip.scene.samples[clip.ego, state[i].step]
         poses[i, 0], poses[i, 1], poses[i, 2] = logged.x, logged.y, logged.heading
 
 
@@ -114,8 +126,8 @@ def _describe(
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
-        clip = pack.clips[ego.clip]
-        route, agent = route_of(pack, clip), scene_of(pack, clip).agents[clip.ego]
+        clip = clip_of(pack, ego.clip)
+        route, agent = clip.route, clip.scene.agents[clip.ego]
         frame = frame_at(ego.x, ego.y, ego.heading)
         for k in range(ROUTE_POINTS):
             point = frame_on(route, SPACING, ego.arc + (k - ROUTE_BEHIND) * ROUTE_SPACING)

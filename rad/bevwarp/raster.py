@@ -6,6 +6,7 @@ later than the one it draws, and the logged ego is left out.
 
 import math
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Float32, Int
@@ -21,12 +22,14 @@ from rad.physics.frames import (
     same_level,
     world_from_local,
 )
-from rad.physics.jit import Records, kernel, wide
-from rad.scenes.pack import Pack, PackTables, scene_of
+from rad.physics.jit import Record, Records, kernel, wide
+from rad.scenes.pack import Pack, PackTables, clip_of
 from rad.scenes.tables import SceneTables, agent_box, line_box
 
 Poses = Float[np.ndarray, "view 3"]
 """Rows of x, y and heading."""
+Windows = Int[np.ndarray, "view 2 2"]
+"""Ranges of rows and of columns, each as its first and the one after its last."""
 
 
 class Channel(IntEnum):
@@ -48,25 +51,32 @@ _LANE_RIDGE, _EDGE_RIDGE = 2.0, 1.5  # metres from a line at which its value has
 _STOP_LINE = (1.0, 1.5)  # half length and half width
 
 
+class _Canvas(NamedTuple):
+    maps: Float32[np.ndarray, "channel row column"]
+    corner: Frame
+    """That of cell (0, 0)."""
+    cell: float
+    rows: tuple[int, int]
+    columns: tuple[int, int]
+    eye: Frame
+    z: float
+
+
 def rasterise(
     pack: Pack,
     clips: Int[np.ndarray, " view"],
     steps: Int[np.ndarray, " view"],
     poses: Poses,
     grid: Grid,
+    windows: Windows | None = None,
 ) -> Float32[np.ndarray, "view channel row column"]:
-    """Each clip's scene at its step, as seen from its pose."""
+    """Each clip's scene at its step, as seen from its pose. Cells outside `windows` are undefined."""
     maps = np.empty((len(clips), CHANNELS, *grid.shape), np.float32)
+    if windows is None:
+        windows = np.tile([[0, grid.shape[0]], [0, grid.shape[1]]], (len(clips), 1, 1))
     corner = (0.5 * grid.cell - grid.behind, 0.5 * grid.cell - grid.right)
-    _draw_all(
-        pack.tables,
-        np.ascontiguousarray(clips),
-        np.ascontiguousarray(steps),
-        poses,
-        corner,
-        grid.cell,
-        maps,
-    )
+    clips, steps = np.ascontiguousarray(clips), np.ascontiguousarray(steps)
+    _draw_all(pack.tables, clips, steps, poses, windows, corner, grid.cell, maps)
     return maps
 
 
@@ -78,103 +88,82 @@ def _slab(start: float, inverse: float, reach: float) -> tuple[float, float]:
 
 
 @kernel
-def _paint(
-    maps: Float32[np.ndarray, "channel row column"],
-    channel: int,
-    view: Frame,
-    cell: float,
-    box: Box,
-    soft: float,
-    value: float,
-) -> None:
+def _paint(canvas: _Canvas, channel: int, box: Box, z: float, soft: float, value: float) -> None:
     """Paint a box whose sides fade over `soft` metres, and whose ends over one cell.
 
-    `view` is the frame of cell (0, 0). The largest magnitude painted on a cell stays.
+    The largest magnitude painted on a cell stays.
     """
-    x, y = local_from_world(view, box.frame.x, box.frame.y)
-    cos, sin = rotate_into(view, box.frame.cos, box.frame.sin)
-    box = Box(
-        Frame(x / cell, y / cell, cos, sin),
-        box.half_length / cell + 0.5,
-        (box.half_width + soft / 2) / cell,
-    )
-    x, y, rows, columns = box.frame.x, box.frame.y, maps.shape[1], maps.shape[2]
-    height, width = extent(box, 1.0, 0.0), extent(box, 0.0, 1.0)
-    if y + width < 0 or y - width > columns:
+    (top, bottom), (first, last), per_metre = canvas.rows, canvas.columns, 1 / canvas.cell
+    x, y = local_from_world(canvas.corner, box.frame.x, box.frame.y)
+    cos, sin = rotate_into(canvas.corner, box.frame.cos, box.frame.sin)
+    frame = Frame(x * per_metre, y * per_metre, cos, sin)
+    cells = Box(frame, box.half_length * per_metre + 0.5, (box.half_width + soft / 2) * per_metre)
+    height, width = extent(cells, 1.0, 0.0), extent(cells, 0.0, 1.0)
+    if not (top - height < frame.x < bottom + height and first - width < frame.y < last + width):
         return
-    steepness = cell / soft
-    per_along, per_across = (
-        1 / (sin if abs(sin) > 1e-9 else 1e-9),
-        1 / (cos if abs(cos) > 1e-9 else 1e-9),
-    )
-    for i in range(max(math.ceil(x - height), 0), min(math.floor(x + height) + 1, rows)):
-        along, across = local_from_world(box.frame, wide(i), 0.0)
-        low, high = _slab(along, per_along, box.half_length)
-        low2, high2 = _slab(across, per_across, box.half_width)
-        for j in range(
-            math.ceil(max(low, low2, 0.0)), math.floor(min(high, high2, columns - 1.0)) + 1
-        ):
-            ends = min(box.half_length - abs(along + j * sin), 1.0)
-            sides = min((box.half_width - abs(across + j * cos)) * steepness, 1.0)
-            painted, there = np.float32(value * ends * sides), maps[channel, i, j]
-            maps[channel, i, j] = painted if abs(painted) > abs(there) else there
+    if not same_level(z - canvas.z, norm(box.frame.x - canvas.eye.x, box.frame.y - canvas.eye.y)):
+        return
+    maps, steepness = canvas.maps, canvas.cell / soft
+    per_along = 1 / (sin if abs(sin) > 1e-9 else 1e-9)
+    per_across = 1 / (cos if abs(cos) > 1e-9 else 1e-9)
+    for i in range(max(math.ceil(frame.x - height), top), min(math.ceil(frame.x + height), bottom)):
+        along, across = local_from_world(frame, wide(i), 0.0)
+        low, high = _slab(along, per_along, cells.half_length)
+        low2, high2 = _slab(across, per_across, cells.half_width)
+        for j in range(math.ceil(max(low, low2, first)), math.ceil(min(high, high2, last))):
+            ends = min(cells.half_length - abs(along + j * sin), 1.0)
+            sides = min((cells.half_width - abs(across + j * cos)) * steepness, 1.0)
+            at = np.uint64(channel), np.uint64(i), np.uint64(j)  # unsigned: no check for wrapping
+            painted, there = np.float32(value * ends * sides), maps[at]
+            maps[at] = painted if abs(painted) > abs(there) else there
 
 
 @kernel
-def _draw_lines(
-    maps: Float32[np.ndarray, "channel row column"],
-    channel: int,
-    view: Frame,
-    cell: float,
-    lines: Records,
-    ridge: float,
-    eye: Frame,
-    z: float,
-) -> None:
-    sight = cell * norm(wide(maps.shape[1]), wide(maps.shape[2]))
+def _draw_lines(canvas: _Canvas, channel: int, lines: Records, ridge: float) -> None:
     for i in range(len(lines)):
         line = line_box(lines[i])
-        distance = norm(line.frame.x - eye.x, line.frame.y - eye.y)
-        if distance < sight + line.half_length and same_level(lines[i].z - z, distance):
-            # Half a cell longer at each end, so that the joints of a polyline do not show.
-            _paint(
-                maps,
-                channel,
-                view,
-                cell,
-                Box(line.frame, line.half_length + cell / 2, ridge / 2),
-                ridge,
-                1.0,
-            )
+        # Half a cell longer at each end, so that the joints of a polyline do not show.
+        box = Box(line.frame, line.half_length + canvas.cell / 2, ridge / 2)
+        _paint(canvas, channel, box, wide(lines[i].z), ridge, 1.0)
 
 
 @kernel
-def _draw_agents(
-    maps: Float32[np.ndarray, "channel row column"],
-    view: Frame,
-    cell: float,
-    scene: SceneTables,
-    ego: int,
-    step: int,
-    eye: Frame,
-    z: float,
-) -> None:
+def _draw_agent(canvas: _Canvas, agent: Record, sample: Record, channel: int, seconds: int) -> None:
+    """Draw an agent on `channel`, and on the next ones as it would move on for `seconds`."""
+    if not sample.valid:
+        return
+    frame, half_length, half_width = agent_box(agent, sample)
+    least = canvas.cell / 2  # or a pedestrian would fade away
+    for later in range(seconds + 1):
+        moved = Frame(
+            frame.x + sample.vx * later, frame.y + sample.vy * later, frame.cos, frame.sin
+        )
+        box = Box(moved, max(half_length, least), max(half_width, least))
+        _paint(canvas, channel + later, box, wide(sample.z), canvas.cell, 1.0)
+
+
+@kernel
+def _draw_scene(canvas: _Canvas, scene: SceneTables, ego: int, step: int) -> None:
+    top, bottom = canvas.rows
+    for channel in range(CHANNELS):
+        canvas.maps[channel, top:bottom].fill(0.0)
+    _draw_lines(canvas, Channel.LANES.value, scene.lanes, _LANE_RIDGE)
+    _draw_lines(canvas, Channel.EDGES.value, scene.edges, _EDGE_RIDGE)
     for j in range(len(scene.agents)):
-        for channel in range(Channel.AGENTS_BEFORE.value, CHANNELS):
-            seconds = channel - Channel.AGENTS.value
-            sample = scene.samples[j, step if seconds >= 0 else max(step - _BEFORE, 0)]
-            if j == ego or not sample.valid:
-                continue
-            if same_level(sample.z - z, norm(sample.x - eye.x, sample.y - eye.y)):
-                frame, half_length, half_width = agent_box(scene.agents[j], sample)
-                x, y = frame.x + sample.vx * max(seconds, 0), frame.y + sample.vy * max(seconds, 0)
-                # Nothing is drawn smaller than a cell, or a pedestrian would fade away.
-                box = Box(
-                    Frame(x, y, frame.cos, frame.sin),
-                    max(half_length, cell / 2),
-                    max(half_width, cell / 2),
-                )
-                _paint(maps, channel, view, cell, box, cell, 1.0)
+        if j != ego:
+            before, now = scene.samples[j, max(step - _BEFORE, 0)], scene.samples[j, step]
+            _draw_agent(canvas, scene.agents[j], before, Channel.AGENTS_BEFORE.value, 0)
+            _draw_agent(
+                canvas,
+                scene.agents[j],
+                now,
+                Channel.AGENTS.value,
+                CHANNELS - 1 - Channel.AGENTS.value,
+            )
+    for k in range(len(scene.signals)):
+        signal, value = scene.signals[k], _LIGHT_VALUES[scene.lights[k, step]]
+        box = Box(frame_at(signal.x, signal.y, signal.heading), _STOP_LINE[0], _STOP_LINE[1])
+        _paint(canvas, Channel.STOP_LINES.value, box, wide(signal.z), canvas.cell, value)
 
 
 @kernel
@@ -183,35 +172,16 @@ def _draw_all(
     clips: Int[np.ndarray, " view"],
     steps: Int[np.ndarray, " view"],
     poses: Poses,
+    windows: Windows,
     corner: tuple[float, float],
     cell: float,
     out: Float32[np.ndarray, "view channel row column"],
 ) -> None:
     for n in range(len(clips)):
-        clip, step, maps = pack.clips[clips[n]], steps[n], out[n]
-        scene = scene_of(pack, clip)
-        eye, z = (
-            frame_at(poses[n, 0], poses[n, 1], poses[n, 2]),
-            wide(scene.samples[clip.ego, step].z),
-        )
+        clip = clip_of(pack, clips[n])
+        scene, eye = clip.scene, frame_at(poses[n, 0], poses[n, 1], poses[n, 2])
         x, y = world_from_local(eye, corner[0], corner[1])
-        view = Frame(x, y, eye.cos, eye.sin)
-        maps.fill(0.0)
-        _draw_lines(maps, Channel.LANES.value, view, cell, scene.lanes, _LANE_RIDGE, eye, z)
-        _draw_lines(maps, Channel.EDGES.value, view, cell, scene.edges, _EDGE_RIDGE, eye, z)
-        _draw_agents(maps, view, cell, scene, clip.ego, step, eye, z)
-        for k in range(len(scene.signals)):
-            signal = scene.signals[k]
-            if same_level(signal.z - z, norm(signal.x - eye.x, signal.y - eye.y)):
-                box = Box(
-                    frame_at(signal.x, signal.y, signal.heading), _STOP_LINE[0], _STOP_LINE[1]
-                )
-                _paint(
-                    maps,
-                    Channel.STOP_LINES.value,
-                    view,
-                    cell,
-                    box,
-                    cell,
-                    _LIGHT_VALUES[scene.lights[k, step]],
-                )
+        rows, columns = (windows[n, 0, 0], windows[n, 0, 1]), (windows[n, 1, 0], windows[n, 1, 1])
+        z = wide(scene.samples[clip.ego, steps[n]].z)
+        canvas = _Canvas(out[n], Frame(x, y, eye.cos, eye.sin), cell, rows, columns, eye, z)
+        _draw_scene(canvas, scene, clip.ego, steps[n])

@@ -10,7 +10,7 @@ from rad.physics.bicycle import HALF_WHEELBASE, MAX_SLIP
 from rad.physics.frames import DT, clamp, norm, wrap
 from rad.physics.jit import Record, Records, kernel, record, wide
 from rad.physics.paths import SPACING, Path, locate
-from rad.scenes.pack import Pack, PackTables, route_of, scene_of
+from rad.scenes.pack import Pack, PackTables, clip_of
 
 TTC_LIMIT = 3.0
 """T_max of eq. 12, in seconds (our choice)."""
@@ -84,8 +84,8 @@ def _logged_slip(track: Records, step: int, agent: Record) -> float:
 def _copy_log(pack: PackTables, state: State) -> None:
     for i in range(len(state)):
         ego = state[i]
-        clip = pack.clips[ego.clip]
-        scene, route = scene_of(pack, clip), route_of(pack, clip)
+        clip = clip_of(pack, ego.clip)
+        scene, route = clip.scene, clip.route
         track = scene.samples[clip.ego]
         now = track[ego.step]
         ego.x, ego.y, ego.heading = now.x, now.y, now.heading
@@ -106,4 +106,4 @@ def relocate(pack: Pack, state: State) -> State:
 def _relocate(pack: PackTables, state: State) -> None:
     for i in range(len(state)):
         ego = state[i]
-        ego.arc = locate(route_of(pack, pack.clips[ego.clip]), SPACING, ego.x, ego.y, ego.arc)[0]
+        ego.arc = locate(clip_of(pack, ego.clip).route, SPACING, ego.x, ego.y, ego.arc)[0]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from einops import rearrange
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from rad.bevwarp.grid import Grid
@@ -58,6 +58,19 @@ def warp(
         )
         views = F.grid_sample(frames.float(), grids, align_corners=False)
     return rearrange(views, "f c r (row column) -> f r c row column", row=view.shape[0])
+
+
+def windows(
+    matrices: Float[np.ndarray, "frame rollout 2 3"], reference: Grid, view: Grid
+) -> Int[np.ndarray, "frame 2 2"]:
+    """The ranges of rows and of columns of each frame that its rollouts can read."""
+    middle = matrices @ (*view.centre, 1.0)
+    reach = np.abs(matrices[..., :2]) @ view.span / 2
+    bounds = np.stack([(middle - reach).min(axis=1), (middle + reach).max(axis=1)], axis=-1)
+    cells = np.array(reference.shape)[:, None]
+    return np.clip((bounds[:, ::-1] + 1) * cells / 2 + (-1, 2), 0, cells).astype(
+        np.int64, order="C"
+    )
 
 
 def blind_share(matrices: Float[Tensor, "*view 2 3"], view: Grid) -> Float[Tensor, "*view"]:

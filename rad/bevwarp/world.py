@@ -14,7 +14,7 @@ from rad.physics.jit import Record, kernel, wide
 from rad.physics.paths import SPACING, Path, locate, value_at
 from rad.physics.plans import HORIZON, POINTS, Plans
 from rad.scenes.contact import contact, on_edge, relative_motion
-from rad.scenes.pack import Pack, PackTables, route_of, scene_of
+from rad.scenes.pack import Pack, PackTables, clip_of
 from rad.scenes.routes import HEIGHT
 from rad.scenes.scene import MAX_AGENTS
 from rad.scenes.tables import SceneTables
@@ -28,7 +28,9 @@ def step(pack: Pack, state: State, plans: Plans, latch: int) -> State:
         raise ValueError(f"cannot run plans of the shape {plans.shape} for {latch} steps")
     state = state.copy()
     plans = np.ascontiguousarray(plans, np.float32)
-    _step(pack.tables, state, plans, latch, workspace(), np.empty(MAX_AGENTS, np.int64))
+    _step(
+        pack.tables, state, plans, np.empty((latch, 2)), workspace(), np.empty(MAX_AGENTS, np.int64)
+    )
     return state
 
 
@@ -135,22 +137,21 @@ def _step(
     pack: PackTables,
     state: State,
     plans: Plans,
-    latch: int,
+    latched: Float[np.ndarray, "step 2"],
     work: Workspace,
     found: Int[np.ndarray, " agent"],
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
-        steps = min(latch, ego.steps_left)
+        steps = min(len(latched), ego.steps_left)
         if steps == 0:
             continue
-        clip = pack.clips[ego.clip]
-        scene = scene_of(pack, clip)
+        clip = clip_of(pack, ego.clip)
+        scene = clip.scene
         agent = scene.agents[clip.ego]
-        controls = track(work, plans[i], ego.speed, ego.slip, HALF_WHEELBASE * agent.length, steps)[
-            :steps
-        ]
+        controls = latched[:steps]
+        track(work, plans[i], ego.speed, ego.slip, HALF_WHEELBASE * agent.length, controls)
         area = _reach(_car(ego), agent, controls)
         count = agents_near(scene, clip.ego, ego.step, ego.step + steps + TTC_STEPS, area, found)
         ego.latch_ttc = TTC_LIMIT
-        _drive(scene, route_of(pack, clip), ego, agent, controls, found[:count])
+        _drive(scene, clip.route, ego, agent, controls, found[:count])

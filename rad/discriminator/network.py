@@ -1,16 +1,17 @@
 """The discriminator (RAD-2, eq. 5 to 8)."""
 
 import torch
-from einops import einsum
+from einops import rearrange
 from jaxtyping import Float
 from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation
 from rad.bevwarp.raster import CHANNELS
 from rad.perception.config import EncoderSettings
-from rad.perception.encoder import SPEED_UNIT, SceneEncoder
-from rad.perception.layers import CrossAttention, Readout, mlp
+from rad.perception.encoder import SceneEncoder
+from rad.perception.layers import ColumnLinear, CrossAttention, Readout, mlp
 from rad.perception.lookup import on_route
+from rad.perception.percept import SPEED_UNIT, Percept
 from rad.physics.frames import DT
 from rad.physics.plans import POINTS, STRIDE, TIMES
 
@@ -20,36 +21,44 @@ _PRIOR = 2.0
 
 def _motion(
     seen: Observation, plans: Float[Tensor, "batch plan 8 2"]
-) -> Float[Tensor, "batch plan 8 6"]:
+) -> Float[Tensor, "batch 6 8 plan"]:
     """Each point's position, speed, mean acceleration so far, and departure from the route."""
-    strides = plans.diff(dim=2, prepend=torch.zeros_like(plans[:, :, :1])).square().sum(-1).sqrt()
-    arcs, times = strides.cumsum(-1), plans.new_tensor(TIMES)
+    points = rearrange(plans, "b plan point xy -> b xy point plan").contiguous()
+    moves = points.diff(dim=2, prepend=torch.zeros_like(points[:, :, :1]))
+    strides = torch.hypot(moves[:, 0], moves[:, 1])
+    arcs, times = strides.cumsum(1), plans.new_tensor(TIMES)[:, None]
     acceleration = (arcs - seen.speed[:, None, None] * times) / times**2
-    pace = torch.stack([strides / (STRIDE * DT * SPEED_UNIT), acceleration], dim=-1)
-    return torch.cat([plans / 30, pace, plans - on_route(seen.route, arcs)], dim=-1)
+    pace = torch.stack([strides / (STRIDE * DT * SPEED_UNIT), acceleration], dim=1)
+    return torch.cat([points / 30, pace, points - on_route(seen.route, arcs).movedim(-1, 1)], dim=1)
 
 
 class TrajectoryEncoder(nn.Module):
-    """One Transformer layer over [CLS] and the points. Only the [CLS] row is used, so only it is computed."""
+    """One Transformer layer over [CLS] and the points.
+
+    Only the [CLS] row of its output is used, so only that is computed.
+    """
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.embed = nn.Linear(inputs, width // 2)
-        self.order = nn.Parameter(0.3 * torch.randn(POINTS, width // 2))
-        self.keys = nn.Linear(
-            width // 2, 2, bias=False
-        )  # two heads, with the [CLS] query folded in
-        self.values = nn.Linear(width, width)
+        inner = width // 2
+        self.embed = ColumnLinear(inputs, inner, bias=False)
+        self.order = nn.Parameter(0.3 * torch.randn(inner, POINTS, 1))
+        self.keys = ColumnLinear(inner, 2, bias=False)  # two heads, with the [CLS] query folded in
+        self.values = nn.Linear(inner, width)
         self.norm = nn.LayerNorm(width)
         self.refine = mlp(width, width, width)
 
     def forward(
-        self, points: Float[Tensor, "batch plan 8 input"], token: Float[Tensor, "batch 1 width"]
-    ) -> Tensor:
-        points = self.embed(points)
-        points = (points + self.order.to(points.dtype)).relu_()
-        pooled = einsum(self.keys(points).softmax(2), points, "b m point h, b m point d -> b m h d")
-        token = self.norm(token + self.values(pooled.flatten(2)))
+        self, points: Float[Tensor, "batch input 8 plan"], token: Float[Tensor, "batch 1 width"]
+    ) -> Float[Tensor, "batch plan width"]:
+        order = self.order.to(points.dtype).expand(-1, -1, points.shape[-1]).flatten(1)
+        embedded = self.embed(points.flatten(2)).add_(order).relu_()
+        weights = rearrange(
+            self.keys(embedded), "b h (point m) -> b h 1 point m", point=POINTS
+        ).softmax(3)
+        values = rearrange(embedded, "b (h d) (point m) -> b h d point m", h=2, point=POINTS)
+        pooled = rearrange((weights * values).sum(3), "b h d m -> b m (h d)")
+        token = self.norm(token + self.values(pooled))
         return token + self.refine(token)
 
 
@@ -65,6 +74,7 @@ class Discriminator(nn.Module):
         super().__init__()
         width = settings.width
         self.encoder = SceneEncoder(settings)
+        self.to_bev_tokens = nn.Conv2d(settings.channels, width, (4, 2), (4, 2))
         self.trajectory = TrajectoryEncoder(_MOTION + CHANNELS + settings.sampled, width)
         self.agents_to_map = CrossAttention(width, settings.heads)
         self.attentions = nn.ModuleList(CrossAttention(width, settings.heads) for _ in range(4))
@@ -75,17 +85,19 @@ class Discriminator(nn.Module):
 
     def forward(
         self,
-        seen: Observation,
+        percept: Percept,
         plans: Float[Tensor, "batch plan 8 2"],
         confidence: Float[Tensor, "batch plan"],
     ) -> Float[Tensor, "batch plan"]:
-        scene = self.encoder(seen)
-        points = torch.cat([_motion(seen, plans), self.encoder.along(scene, plans)], dim=-1)
+        scene = self.encoder(percept)
+        under = self.encoder.along(scene, plans)
+        points = torch.cat([_motion(percept.seen, plans).to(under.dtype), under], dim=1)
         query = self.trajectory(points, scene.navigation)
         agents_on_map = scene.agents + self.agents_to_map(
             scene.agents, self.agents_to_map.remember(scene.map)
         )
-        sources = scene.map, scene.bev, scene.agents, agents_on_map
+        bev = self.to_bev_tokens(scene.features).flatten(2).mT
+        sources = scene.map, bev, scene.agents, agents_on_map
         answers = [
             attend(query, attend.remember(tokens))
             for attend, tokens in zip(self.attentions, sources, strict=True)

@@ -17,7 +17,8 @@ from rad.generator.diffusion import TruncatedDiffusion
 from rad.generator.residuals import plans_from
 from rad.perception.config import EncoderSettings
 from rad.perception.encoder import SceneEncoder, SceneTokens
-from rad.perception.layers import CrossAttention, Readout, mlp
+from rad.perception.layers import ColumnLinear, CrossAttention, Readout, mlp
+from rad.perception.percept import Percept
 from rad.physics.plans import POINTS, TIMES
 
 _SPREAD = 2.0  # standard deviations in one normalised unit
@@ -69,7 +70,7 @@ class DiffusionGenerator(nn.Module):
         self.settings = settings
         self.diffusion = TruncatedDiffusion(settings)
         self.encoder = SceneEncoder(encoder)
-        self.embed = nn.Linear(POINTS * (CHANNELS + encoder.sampled), width)
+        self.embed = ColumnLinear(POINTS * (CHANNELS + encoder.sampled), width, bias=False)
         self.embed_shape = mlp(2 * POINTS, width, width)
         self.timesteps = nn.Embedding(
             settings.training_truncation,
@@ -94,19 +95,19 @@ class DiffusionGenerator(nn.Module):
         self.scale.copy_(scale)
         self.anchors.copy_(anchors.view_as(self.anchors))
 
-    def forward(self, seen: Observation, noise: Samples) -> Candidates:
+    def forward(self, percept: Percept, noise: Samples) -> Candidates:
         """One candidate for each row of noise. Candidate m starts from anchor m, cycling."""
         anchors = self.anchors[torch.arange(noise.shape[1]) % len(self.anchors)].expand_as(noise)
         samples, confidence = self.diffusion.sample(
-            anchors, noise, partial(self.denoise, self.condition(seen))
+            anchors, noise, partial(self.denoise, self.condition(percept))
         )
-        return Candidates(plans_from(samples * self.scale, seen), confidence)
+        return Candidates(plans_from(samples * self.scale, percept.seen), confidence)
 
-    def condition(self, seen: Observation) -> Conditioning:
-        scene = self.encoder(seen)
+    def condition(self, percept: Percept) -> Conditioning:
+        scene = self.encoder(percept)
         tokens = torch.cat([scene.map, scene.agents, scene.navigation], dim=1)
         return Conditioning(
-            seen, scene, [layer.attention.remember(tokens) for layer in self.layers]
+            percept.seen, scene, [layer.attention.remember(tokens) for layer in self.layers]
         )
 
     def denoise(
@@ -115,7 +116,7 @@ class DiffusionGenerator(nn.Module):
         """The clean samples, as the noisy ones plus an offset, and the confidence of each."""
         under = self.encoder.along(given.scene, plans_from(noisy * self.scale, given.seen))
         navigation = given.scene.navigation
-        plans = self.embed(under.flatten(2)) + self.embed_shape(noisy.flatten(2)) + navigation
+        plans = self.embed_shape(noisy.flatten(2)) + self.embed(under.flatten(1, 2)).mT + navigation
         condition = navigation + self.timesteps(timesteps)[:, None]
         for layer, memory in zip(self.layers, given.memories, strict=True):
             plans = layer(plans, memory, condition)

@@ -7,6 +7,7 @@ from torch import Tensor
 from rad.bevwarp.observer import Observation
 from rad.generator.losses import attempt
 from rad.generator.network import DiffusionGenerator
+from rad.perception.percept import perceive
 
 
 def retiming_loss(
@@ -18,7 +19,13 @@ def retiming_loss(
     """The squared error, in normalised units, of the mode nearest each retimed plan."""
     every_point = torch.ones_like(targets[..., 0], dtype=torch.bool)
     return (
-        attempt(generator, generator.condition(seen), targets, every_point, rng)
+        attempt(
+            generator,
+            generator.condition(perceive(seen, generator.encoder.grid)),
+            targets,
+            every_point,
+            rng,
+        )
         .errors.square()
         .mean()
     )

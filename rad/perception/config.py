@@ -25,10 +25,13 @@ class EncoderSettings(Settings):
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
-        if self.width % (2 * self.heads):
-            raise ValueError("width must be a multiple of twice the heads")
-        if any(cells % (2 * self.patch) for cells in self.grid.shape):
+        if self.width % (4 * self.heads):
+            raise ValueError("width must be a multiple of four times the heads")
+        if any(
+            cells % (times * self.patch)
+            for cells, times in zip(self.grid.shape, (4, 2), strict=True)
+        ):
             raise ValueError(
-                f"the grid's {self.grid.shape} cells must be multiples of twice the patch"
+                f"the grid's {self.grid.shape} cells must be multiples of 4 and of 2 patches"
             )
         return self

@@ -21,6 +21,16 @@ class Readout(nn.Linear):
             return super().forward(input.float())
 
 
+class ColumnLinear(nn.Linear):
+    """A linear layer for inputs that hold one item in each column, as samples of a map do."""
+
+    def forward(
+        self, input: Float[Tensor, "batch before item"]
+    ) -> Float[Tensor, "batch after item"]:
+        weight = self.weight.to(input.dtype).expand(len(input), -1, -1)
+        return torch.bmm(weight, input)
+
+
 class CrossAttention(nn.Module):
     """Attention in two halves, so that a scene's keys and values serve any number of queries."""
 

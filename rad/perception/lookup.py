@@ -30,7 +30,7 @@ def sample(
     maps: Float[Tensor, "batch channel row column"],
     points: Float[Tensor, "batch a b 2"],
     grid: Grid,
-) -> Float[Tensor, "batch a b channel"]:
+) -> Float[Tensor, "batch channel a b"]:
     """Bilinear samples, in float32, of maps of any resolution that cover `grid`."""
     (x, y), (length, width) = grid.centre, grid.span
     where = torch.stack(
@@ -38,4 +38,4 @@ def sample(
     )
     where = rearrange(where, "batch xy a b -> batch 1 (a b) xy")
     values = F.grid_sample(maps.float(), where, align_corners=False)
-    return rearrange(values, "batch c 1 (a b) -> batch a b c", a=points.shape[1])
+    return rearrange(values, "batch c 1 (a b) -> batch c a b", a=points.shape[1])

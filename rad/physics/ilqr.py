@@ -116,10 +116,15 @@ def _backward_pass(
 
 @kernel
 def track(
-    work: Workspace, plan: Plan, speed: float, slip: float, axle: float, executed: int
-) -> Float[np.ndarray, "step 2"]:
-    """Feasible (acceleration, slip rate) for the next `executed` steps, as a view into `work`."""
-    steps = min(executed + _PREVIEW, HORIZON)
+    work: Workspace,
+    plan: Plan,
+    speed: float,
+    slip: float,
+    axle: float,
+    out: Float[np.ndarray, "step 2"],
+) -> None:
+    """Fill `out` with feasible (acceleration, slip rate) for as many steps as it has rows."""
+    steps = min(len(out) + _PREVIEW, HORIZON)
     start = Bicycle(0.0, 0.0, 0.0, speed, slip)
     r = (_R_ACCELERATION, _R_SLIP_RATE + _R_LATERAL_JERK * (speed**2 / axle) ** 2)
     for k in range(steps + 1):
@@ -139,4 +144,5 @@ def track(
                 break
         if before - cost < _SETTLED * before + 1e-3:
             break
-    return work.controls[best]
+    for k in range(len(out)):
+        out[k, 0], out[k, 1] = work.controls[best, k, 0], work.controls[best, k, 1]

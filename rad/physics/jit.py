@@ -43,12 +43,16 @@ def _digest(module: str) -> str:
 def kernel(function: _Function) -> _Function:
     """Compile on first use and cache on disk.
 
+    Kernels cannot allocate or return arrays to Python: the caller passes in what they write to.
+    That spares them reference counting, which would cost more than their arithmetic.
+
     Numba checks only the kernel's own file for changes, although it compiles in the kernels and
     constants of other files. So the cache folder is keyed on those too.
     """
     usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))  # type: ignore[attr-defined]
     try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+        return cast(_Function, compile_(function))
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]

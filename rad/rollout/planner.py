@@ -21,6 +21,7 @@ from rad.discriminator.network import Discriminator
 from rad.errors import RadError
 from rad.generator.network import DiffusionGenerator
 from rad.hardware import fast_products
+from rad.perception.percept import perceive
 from rad.physics.plans import POINTS, Plans
 from rad.rollout.config import PlannerSettings
 from rad.rollout.policy import Choice, Driver
@@ -62,9 +63,10 @@ class Planner(nn.Module):
         device = seen.bev.device
         noise = normal(derive(seeds, 0), candidates * POINTS * 2).view(-1, candidates, POINTS, 2)
         with fast_products(device):
-            plans, confidence = self.generator(seen, noise.to(device))
+            percept = perceive(seen, self.settings.encoder.grid)
+            plans, confidence = self.generator(percept, noise.to(device))
             if chooser in ("best", "sampled"):
-                scores = self.discriminator(seen, plans, confidence)
+                scores = self.discriminator(percept, plans, confidence)
             else:
                 scores = confidence if chooser == "confident" else torch.zeros_like(confidence)
         ranking = scores

@@ -12,7 +12,7 @@ from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.env.env_runner import EnvRunner
 
 from rad.errors import RadError
-from rad.hardware import pick_device
+from rad.hardware import keep_freed_memory, pick_device
 from rad.rollout.episodes import Episodes
 from rad.rollout.jobs import Job, Runner, Snapshot
 
@@ -23,6 +23,7 @@ class RolloutWorker(EnvRunner):
     def __init__(self, index: int, device: str) -> None:
         super().__init__(config=AlgorithmConfig(), worker_index=index)
         torch.set_num_threads(1)
+        keep_freed_memory()
         self._runner = Runner(device)
 
     def sample(self, *, job: Job, snapshot: Snapshot | None) -> Episodes:  # type: ignore[override]

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float32, Int, UInt8
 
 from rad.errors import RadError
-from rad.physics.jit import Record, Records, kernel, record
+from rad.physics.jit import Records, kernel, record
 from rad.scenes.clips import Clip, CutScene
 from rad.scenes.tables import AGENT, SAMPLE, SEGMENT, SIGNAL, SceneTables
 from rad.storage import new_folder, read_versioned, write_versioned
@@ -40,24 +40,33 @@ class PackTables(NamedTuple):
 _TYPES = SCENE, CLIP, np.dtype("(4,)<f4"), AGENT, SAMPLE, SEGMENT, SEGMENT, SIGNAL, np.dtype("u1")
 
 
+class ClipView(NamedTuple):
+    """All that a kernel needs of one clip."""
+
+    scene: SceneTables
+    route: Float32[np.ndarray, "point 4"]
+    ego: int
+    start: int
+    steps: int
+
+
 @kernel
-def scene_of(pack: PackTables, clip: Record) -> SceneTables:
-    scene = pack.scenes[clip.scene]
-    agents = pack.agents[scene.agents[0] : scene.agents[1]]
-    signals = pack.signals[scene.signals[0] : scene.signals[1]]
-    return SceneTables(
+def clip_of(pack: PackTables, index: int) -> ClipView:
+    clip = pack.clips[index]
+    row = pack.scenes[clip.scene]
+    agents = pack.agents[row.agents[0] : row.agents[1]]
+    signals = pack.signals[row.signals[0] : row.signals[1]]
+    scene = SceneTables(
         agents,
-        pack.samples[scene.samples[0] : scene.samples[1]].reshape(len(agents), scene.steps),
-        pack.lanes[scene.lanes[0] : scene.lanes[1]],
-        pack.edges[scene.edges[0] : scene.edges[1]],
+        pack.samples[row.samples[0] : row.samples[1]].reshape(len(agents), row.steps),
+        pack.lanes[row.lanes[0] : row.lanes[1]],
+        pack.edges[row.edges[0] : row.edges[1]],
         signals,
-        pack.lights[scene.lights[0] : scene.lights[1]].reshape(len(signals), scene.steps),
+        pack.lights[row.lights[0] : row.lights[1]].reshape(len(signals), row.steps),
     )
-
-
-@kernel
-def route_of(pack: PackTables, clip: Record) -> Float32[np.ndarray, "point 4"]:
-    return pack.routes[clip.route[0] : clip.route[1]]
+    return ClipView(
+        scene, pack.routes[clip.route[0] : clip.route[1]], clip.ego, clip.start, clip.steps
+    )
 
 
 class Pack:
@@ -99,17 +108,25 @@ class Pack:
     def select(self, clips: Int[np.ndarray, " clip"]) -> Iterator[CutScene]:
         """The scenes of these clips, each holding only those clips, to write to another pack."""
         clips = np.unique(clips)
-        rows = self.tables.clips
+        tables, rows = self.tables, self.tables.clips
         for group in np.split(clips, np.flatnonzero(np.diff(rows["scene"][clips])) + 1):
-            first = rows[group[0]]
+            index = rows["scene"][group[0]]
+            scene = tables.scenes[index]
+            parts = {
+                name: getattr(tables, name)[slice(*scene[name])] for name in SceneTables._fields
+            }
+            for name in ("samples", "lights"):
+                parts[name] = parts[name].reshape(-1, scene["steps"])
             yield CutScene(
-                self._names["scenes"][first["scene"]],
-                self._names["families"][first["scene"]],
-                self.tables.scenes[first["scene"]]["origin"],
-                scene_of(self.tables, first),
+                self._names["scenes"][index],
+                self._names["families"][index],
+                scene["origin"],
+                SceneTables(**parts),
                 [
-                    Clip(name, row["ego"], row["start"], row["steps"], route_of(self.tables, row))
-                    for name, row in zip(self.clip_ids[group], rows[group], strict=True)
+                    Clip(name, ego, start, steps, tables.routes[slice(*route)])
+                    for name, (_, ego, start, steps, route) in zip(
+                        self.clip_ids[group], rows[group], strict=True
+                    )
                 ],
             )
 

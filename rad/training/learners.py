@@ -12,6 +12,7 @@ from rad.discriminator.grpo import adapt_entropy, grpo_terms
 from rad.generator.losses import imitation_terms
 from rad.ogo.loss import retiming_loss
 from rad.ogo.targets import find_targets
+from rad.perception.percept import perceive
 from rad.physics.jit import Records
 from rad.rollout.buffer import draw, observe_again
 from rad.training.context import Context
@@ -42,9 +43,8 @@ class DiscriminatorLearner:
             plans, confidence, chosen, old, advantage = (
                 _column(rows, name, context.device) for name in names
             )
-            logits = context.planner.discriminator(
-                observe_again(self._observers, rows), plans, confidence
-            )
+            percept = perceive(observe_again(self._observers, rows), self._observers[0].grid)
+            logits = context.planner.discriminator(percept, plans, confidence)
             return grpo_terms(logits, chosen, old, advantage, settings.clip_range, weight)
 
         steps = [

@@ -7,8 +7,6 @@ their scripts.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from rad.physics.frames import clamp, frame_at, rotate_into
 from rad.physics.idm import follow
 from rad.physics.jit import Record, Records, kernel
@@ -16,7 +14,7 @@ from rad.physics.paths import SPACING, Path, frame_on, locate
 from rad.scenes.scene import Light
 
 _SIGHT = 70.0  # metres
-_FORESIGHT = 4.0  # seconds
+_FORESIGHT, _GLANCE = 4.0, 0.4  # seconds
 _SIDE_MARGIN = 0.4  # metres
 _LANE_CHANGE_GAIN = 0.5  # m/s^2
 
@@ -74,7 +72,8 @@ def _in_the_way(me: Record, seen: Sighting, lane: float) -> bool:
 def _foresee(me: Record, other: Record, guide: Path, now: Sighting, lane: float) -> float:
     """The acceleration that gives way to `other`, should it be about to enter `lane`."""
     seen = now
-    for seconds in np.arange(0.4, _FORESIGHT, 0.4):
+    for look in range(1, round(_FORESIGHT / _GLANCE)):
+        seconds = look * _GLANCE
         seen = _sight(me, other, guide, seconds, me.arc + seen.ahead * me.direction)
         if abs(seen.offset - lane) > seen.side_reach or seen.ahead < 0:
             continue
