@@ -21,24 +21,24 @@ def pick_device(name: str) -> torch.device:
     )
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise RadError(
-            f"device={name} is not available: PyTorch sees {torch.cuda.device_count()} GPU(s). Use device=cpu."
+            f"device={name} is not available: PyTorch sees {torch.cuda.device_count()} GPU(s). "
+            "Use device=cpu."
         )
     return device
 
 
 @cache
-def product_type(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it natively, and float32 elsewhere."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies it natively."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def fast_products(device: torch.device) -> torch.autocast:
-    """Run matrix products in the device's `product_type`."""
-    return torch.autocast(device.type, torch.bfloat16, product_type(device) == torch.bfloat16)
+    """Run matrix products in bfloat16, where the hardware has it."""
+    # All threads share autocast's cache of weights, so their timing would change the rounding.
+    return torch.autocast(device.type, torch.bfloat16, has_bfloat16(device), cache_enabled=False)
 
 
 def keep_freed_memory() -> None:

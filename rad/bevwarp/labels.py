@@ -32,7 +32,7 @@ def logged_plans(pack: Pack, state: State) -> tuple[Plans, Bool[np.ndarray, "epi
 
 
 def nearest_agents(pack: Pack, state: State, grid: Grid) -> Float32[np.ndarray, "episode sector 5"]:
-    """For the nearest agent in view in each sector: 1, x, y, vx, vy in the ego's frame. Else zeros."""
+    """Each sector's nearest agent in view, as 1, x, y, vx, vy in the ego's frame, or as zeros."""
     found = np.zeros((len(state), SECTORS, 5), np.float32)
     _nearest_agents(pack.tables, state, (grid.ahead, grid.behind, grid.left, grid.right), found)
     return found

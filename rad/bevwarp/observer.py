@@ -1,5 +1,6 @@
 """What a planner is shown: the BEV map at its pose, its route and its own state."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from rad.bevwarp.raster import CHANNELS, Poses, rasterise
 from rad.bevwarp.state import State
 from rad.bevwarp.warp import blind_share, sampling_matrices, warp, windows
 from rad.physics.frames import frame_at, local_from_world
-from rad.physics.jit import kernel
+from rad.physics.jit import kernel, wide
 from rad.physics.paths import SPACING, frame_on, value_at
 from rad.scenes.pack import Pack, PackTables, clip_of
 from rad.scenes.routes import SPEED_LIMIT
@@ -103,7 +104,7 @@ def _poses(state: State) -> Poses:
 
 
 def _groups(clips: np.ndarray, steps: np.ndarray) -> list[np.ndarray]:
-    """Runs of episodes that share a reference frame, as one (frame, rollout) table per run length."""
+    """Runs of episodes that share a reference frame: a (frame, rollout) table for each length."""
     starts = np.flatnonzero((np.diff(clips, prepend=-1) != 0) | (np.diff(steps, prepend=-1) != 0))
     lengths = np.diff(starts, append=len(clips))
     return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
@@ -114,7 +115,8 @@ def _logged_poses(pack: PackTables, state: State, poses: Poses) -> None:
     for i in range(len(state)):
         clip = clip_of(pack, state[i].clip)
         logged = clip.scene.samples[clip.ego, state[i].step]
-        poses[i, 0], poses[i, 1], poses[i, 2] = logged.x, logged.y, logged.heading
+        poses[i, 0], poses[i, 1] = logged.x, logged.y
+        poses[i, 2] = math.atan2(wide(logged.sin), wide(logged.cos))
 
 
 @kernel

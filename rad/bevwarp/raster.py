@@ -70,7 +70,7 @@ def rasterise(
     grid: Grid,
     windows: Windows | None = None,
 ) -> Float32[np.ndarray, "view channel row column"]:
-    """Each clip's scene at its step, as seen from its pose. Cells outside `windows` are undefined."""
+    """Each clip's scene at its step, from its pose. Cells outside `windows` are undefined."""
     maps = np.empty((len(clips), CHANNELS, *grid.shape), np.float32)
     if windows is None:
         windows = np.tile([[0, grid.shape[0]], [0, grid.shape[1]]], (len(clips), 1, 1))

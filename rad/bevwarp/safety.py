@@ -13,7 +13,7 @@ from rad.physics.jit import Record, Records, kernel, wide
 from rad.scenes.contact import contact
 from rad.scenes.routes import nearest_lane
 from rad.scenes.scene import Kind
-from rad.scenes.tables import SceneTables, agent_box, line_box
+from rad.scenes.tables import agent_box, frame_of
 
 TTC_STEPS = round(TTC_LIMIT / DT)
 
@@ -27,27 +27,6 @@ def moved(box: Box, distance: float) -> Box:
     """The box, `distance` further along its heading."""
     x, y = world_from_local(box.frame, distance, 0.0)
     return Box(Frame(x, y, box.frame.cos, box.frame.sin), box.half_length, box.half_width)
-
-
-@kernel
-def agents_near(
-    scene: SceneTables, ego: int, first: int, last: int, area: Box, found: Int[np.ndarray, " agent"]
-) -> int:
-    """The broad phase: list in `found` the agents that may enter `area` between two steps."""
-    count = 0
-    for j in range(len(scene.agents)):
-        back, front, right, left = math.inf, -math.inf, math.inf, -math.inf
-        for step in range(first, min(last + 1, scene.samples.shape[1])):
-            sample = scene.samples[j, step]
-            if sample.valid:
-                x, y = local_from_world(area.frame, wide(sample.x), wide(sample.y))
-                back, front, right, left = min(back, x), max(front, x), min(right, y), max(left, y)
-        radius = norm(wide(scene.agents[j].length), wide(scene.agents[j].width)) / 2
-        along, across = area.half_length + radius, area.half_width + radius
-        if j != ego and back < along and front > -along and right < across and left > -across:
-            found[count] = j
-            count += 1
-    return count
 
 
 @kernel
@@ -82,7 +61,7 @@ def _within_one_lane(lanes: Records, ego: Box, z: float) -> bool:
     index = nearest_lane(lanes, ego.frame, z, _HALF_LANE)
     if index < 0:
         return len(lanes) == 0
-    lane = line_box(lanes[index]).frame
+    lane = frame_of(lanes[index])
     offset = local_from_world(lane, ego.frame.x, ego.frame.y)[1]
     return abs(offset) + extent(ego, -lane.sin, lane.cos) < _HALF_LANE
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int
 
 from rad.physics.bicycle import HALF_WHEELBASE, MAX_SLIP
-from rad.physics.frames import DT, clamp, norm, wrap
+from rad.physics.frames import DT, clamp, norm
 from rad.physics.jit import Record, Records, kernel, record, wide
 from rad.physics.paths import SPACING, Path, locate
 from rad.scenes.pack import Pack, PackTables, clip_of
@@ -76,7 +76,7 @@ def _logged_slip(track: Records, step: int, agent: Record) -> float:
     speed = norm(wide(now.vx), wide(now.vy))
     if not then.valid or speed < 1.0:
         return 0.0
-    yaw_rate = wrap(wide(now.heading - then.heading)) / (_LOOK_BACK * DT)
+    yaw_rate = (then.cos * now.sin - then.sin * now.cos) / (_LOOK_BACK * DT)
     return clamp(yaw_rate * HALF_WHEELBASE * agent.length / speed, -MAX_SLIP, MAX_SLIP)
 
 
@@ -88,8 +88,8 @@ def _copy_log(pack: PackTables, state: State) -> None:
         scene, route = clip.scene, clip.route
         track = scene.samples[clip.ego]
         now = track[ego.step]
-        ego.x, ego.y, ego.heading = now.x, now.y, now.heading
-        ego.speed = max(now.vx * math.cos(ego.heading) + now.vy * math.sin(ego.heading), 0.0)
+        ego.x, ego.y, ego.heading = now.x, now.y, math.atan2(wide(now.sin), wide(now.cos))
+        ego.speed = max(now.vx * now.cos + now.vy * now.sin, 0.0)
         ego.slip = _logged_slip(track, ego.step, scene.agents[clip.ego])
         ego.arc = ego.start_arc = _logged_arc(track, route, clip.start, ego.step, wide(0))
         ego.expert_arc = _logged_arc(track, route, ego.step, clip.start + clip.steps, ego.arc)

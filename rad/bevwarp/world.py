@@ -3,18 +3,19 @@
 import numpy as np
 from jaxtyping import Float, Int
 
+from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, edges_near, enclosing, widened
 from rad.bevwarp.comfort import feel
-from rad.bevwarp.safety import TTC_STEPS, agents_near, is_at_fault, moved, time_to_collision
+from rad.bevwarp.safety import TTC_STEPS, is_at_fault, moved, time_to_collision
 from rad.bevwarp.state import TTC_LIMIT, State
 from rad.physics.bicycle import HALF_WHEELBASE, Bicycle, advance
 from rad.physics.boxes import NEVER, Box
-from rad.physics.frames import DT, Frame, frame_at, local_from_world, norm, world_from_local, wrap
+from rad.physics.frames import DT, frame_at, local_from_world, wrap
 from rad.physics.ilqr import Workspace, track, workspace
 from rad.physics.jit import Record, kernel, wide
-from rad.physics.paths import SPACING, Path, locate, value_at
+from rad.physics.paths import SPACING, locate, value_at
 from rad.physics.plans import HORIZON, POINTS, Plans
 from rad.scenes.contact import contact, on_edge, relative_motion
-from rad.scenes.pack import Pack, PackTables, clip_of
+from rad.scenes.pack import ClipView, Pack, PackTables, clip_of
 from rad.scenes.routes import HEIGHT
 from rad.scenes.scene import MAX_AGENTS
 from rad.scenes.tables import SceneTables
@@ -45,23 +46,19 @@ def _body(car: Bicycle, agent: Record) -> Box:
 
 
 @kernel
-def _reach(car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"]) -> Box:
-    """A box around all that the ego, and its projections for the TTC, cover during a latch."""
+def _areas(car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"]) -> tuple[Box, Box]:
+    """Boxes around all that the ego covers during a latch, without and with its TTC projections."""
     start = _body(car, agent)
-    front, back, left, right = 0.0, 0.0, 0.0, 0.0
+    driven = projected = widened(NO_SWEEP, start.frame, start)
     for k in range(len(controls)):
         car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
         body = _body(car, agent)
-        for frame in (body.frame, moved(body, car.speed * TTC_LIMIT).frame):
-            x, y = local_from_world(start.frame, frame.x, frame.y)
-            front, back, left, right = max(front, x), min(back, x), max(left, y), min(right, y)
-    x, y = world_from_local(start.frame, (front + back) / 2, (left + right) / 2)
-    radius = norm(start.half_length, start.half_width)
-    return Box(
-        Frame(x, y, start.frame.cos, start.frame.sin),
-        (front - back) / 2 + radius,
-        (left - right) / 2 + radius,
-    )
+        driven, projected = (
+            widened(driven, start.frame, body),
+            widened(projected, start.frame, body),
+        )
+        projected = widened(projected, start.frame, moved(body, car.speed * TTC_LIMIT))
+    return enclosing(driven, start.frame), enclosing(projected, start.frame)
 
 
 @kernel
@@ -97,35 +94,31 @@ def _check_agents(
 
 @kernel
 def _drive(
-    scene: SceneTables,
-    route: Path,
+    clip: ClipView,
     ego: Record,
-    agent: Record,
     controls: Float[np.ndarray, "step 2"],
-    near: Int[np.ndarray, " agent"],
+    found: Int[np.ndarray, " agent"],
 ) -> None:
+    scene, route, agent = clip.scene, clip.route, clip.scene.agents[clip.ego]
     axle, car = HALF_WHEELBASE * agent.length, _car(ego)
-    before = _body(car, agent)
+    driven, projected = _areas(car, agent, controls)
+    last = ego.step + len(controls) + TTC_STEPS
+    near = found[: agents_near(scene, clip.ego, ego.step, last, projected, found)]
+    by_an_edge = edges_near(scene.edges, driven)
+    before, ego.latch_ttc = _body(car, agent), TTC_LIMIT
     for k in range(len(controls)):
         car = advance(car, axle, controls[k, 0], controls[k, 1])
         after = _body(car, agent)
-        ego.x, ego.y, ego.heading, ego.speed, ego.slip = (
-            car.x,
-            car.y,
-            wrap(car.heading),
-            car.speed,
-            car.slip,
-        )
+        ego.x, ego.y, ego.heading = car.x, car.y, wrap(car.heading)
+        ego.speed, ego.slip = car.speed, car.slip
         feel(ego, controls[k, 0], axle)
-        ego.step, ego.steps_driven, ego.steps_left = (
-            ego.step + 1,
-            ego.steps_driven + 1,
-            ego.steps_left - 1,
-        )
+        ego.step += 1
+        ego.steps_driven += 1
+        ego.steps_left -= 1
         ego.arc, offset = locate(route, SPACING, car.x, car.y, ego.arc + car.speed * DT)
         z = value_at(route, SPACING, ego.arc, HEIGHT)
         ego.offroute |= abs(offset) > _OFF_ROUTE
-        ego.offroad = ego.offroad or on_edge(after, z, scene.edges)
+        ego.offroad = ego.offroad or (by_an_edge and on_edge(after, z, scene.edges))
         _check_agents(scene, ego, near, before, after, z)
         if ego.collided:
             return
@@ -143,15 +136,8 @@ def _step(
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
-        steps = min(len(latched), ego.steps_left)
-        if steps == 0:
-            continue
-        clip = clip_of(pack, ego.clip)
-        scene = clip.scene
-        agent = scene.agents[clip.ego]
-        controls = latched[:steps]
-        track(work, plans[i], ego.speed, ego.slip, HALF_WHEELBASE * agent.length, controls)
-        area = _reach(_car(ego), agent, controls)
-        count = agents_near(scene, clip.ego, ego.step, ego.step + steps + TTC_STEPS, area, found)
-        ego.latch_ttc = TTC_LIMIT
-        _drive(scene, clip.route, ego, agent, controls, found[:count])
+        if ego.steps_left:
+            clip, controls = clip_of(pack, ego.clip), latched[: ego.steps_left]
+            axle = HALF_WHEELBASE * clip.scene.agents[clip.ego].length
+            track(work, plans[i], ego.speed, ego.slip, axle, controls)
+            _drive(clip, ego, controls, found)

@@ -35,7 +35,9 @@ def groups(command: str) -> dict[str, list[str]]:
     names = ("preset", "method") if command == "train" else ()
     return {
         name: sorted(
-            file.name.removesuffix(".yaml") for file in (files("rad.configs") / name).iterdir()
+            file.name.removesuffix(".yaml")
+            for file in (files("rad.configs") / name).iterdir()
+            if file.name.endswith(".yaml")
         )
         for name in names
     }
@@ -121,9 +123,7 @@ def _compose(command: str, settings_class: type[Settings], overrides: list[str])
 
 def _unreadable(words: list[str], error: Exception) -> RadError:
     cause = str(error).splitlines()[0]
-    return RadError(
-        f"Cannot read `{' '.join(words)}`: {cause.rstrip('.')}. To sweep over several values, add -m."
-    )
+    return RadError(f"Cannot read `{' '.join(words)}`: {cause.rstrip('.')}. For a sweep, add -m.")
 
 
 def _explain(problem: Any) -> str:

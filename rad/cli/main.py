@@ -49,5 +49,6 @@ def _run(name: str, words: Sequence[str]) -> None:
         print(CLOSINGS[name](settings, result), flush=True)
         if name == "import" and (report := result[1]).unreadable:
             raise RadError(
-                f"{len(report.unreadable)} file(s) could not be read, and are not in the pack:\n{report.failures()}"
+                f"{len(report.unreadable)} file(s) could not be read, and are not in the pack:\n"
+                f"{report.failures()}"
             )

@@ -21,9 +21,11 @@ _METRICS = {
 
 def overview() -> str:
     lines = [f"  {name:8}{command.summary}" for name, command in COMMANDS.items()]
-    usage = "usage: rad COMMAND [-m] [key=value ...]\n\nAn open RAD-2: closed-loop RL for a diffusion planner.\n"
+    usage = "usage: rad COMMAND [-m] [key=value ...]\n"
     closing = "\n`rad COMMAND --help` lists its settings. -m sweeps over values such as seed=0,1,2."
-    return "\n".join([usage, *lines, closing])
+    return "\n".join(
+        [usage, "An open RAD-2: closed-loop RL for a diffusion planner.\n", *lines, closing]
+    )
 
 
 def command_help(name: str) -> str:

@@ -18,7 +18,7 @@ class GrpoSettings(Settings):
     """As a share of ln(candidates). The bonus applies only below it."""
     entropy_weight: float = Field(0.05, gt=0)
     """Where the learned weight of the bonus starts."""
-    entropy_rate: float = Field(0.5, ge=0)
+    entropy_rate: float = Field(0.1, ge=0)
     """The step size of the logarithm of that weight."""
     buffer: int = Field(8, ge=1, le=256)
     """Batches in the FIFO buffer."""

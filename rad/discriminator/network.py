@@ -1,5 +1,7 @@
 """The discriminator (RAD-2, eq. 5 to 8)."""
 
+from typing import Any
+
 import torch
 from einops import rearrange
 from jaxtyping import Float
@@ -16,7 +18,7 @@ from rad.physics.frames import DT
 from rad.physics.plans import POINTS, STRIDE, TIMES
 
 _MOTION = 6
-_PRIOR = 2.0
+_PRIOR = 1.3  # makes the entropy of the first policy about that of the target
 
 
 def _motion(
@@ -69,6 +71,8 @@ class Discriminator(nn.Module):
     the logit is a learned correction to the generator's confidence, so that training starts from
     the imitation policy and not from a random one.
     """
+
+    attentions: Any
 
     def __init__(self, settings: EncoderSettings) -> None:
         super().__init__()

@@ -31,8 +31,8 @@ def evaluate(settings: EvalSettings) -> Summary:
         seen = np.isin(scene_keys(pack.scene_ids), training_scenes(settings.checkpoint)).sum()
         if seen and settings.policy in CHOOSERS and not settings.allow_training_scenes:
             raise RadError(
-                f"{settings.checkpoint} trained on the scenes of {seen} of the {len(pack)} clips in "
-                f"{settings.suite}. Evaluate on other scenes, or add allow_training_scenes=true."
+                f"{settings.checkpoint} trained on the scenes of {seen} of the {len(pack)} "
+                f"clips in {settings.suite}. Use other scenes, or add allow_training_scenes=true."
             )
     job = Job(
         pack.path, np.arange(len(pack)), driver_named(settings.policy), settings, settings.seed

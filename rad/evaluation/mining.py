@@ -25,7 +25,7 @@ def mine_clips(
     settings: MiningSettings,
     seed: int,
 ) -> dict[str, np.ndarray]:
-    """Drive each clip by picking candidates at random, and keep those that turn out risky or slow."""
+    """Drive each clip on random candidates, and keep those that turn out risky or slow."""
     job = Job(pack.path, clips, "random", DrivingSettings(latch=settings.latch), seed)
     final = run_job(workers, job, Snapshot.of(planner), "mine").final
     risky = final["least_ttc"] < settings.risky_ttc

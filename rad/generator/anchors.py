@@ -11,7 +11,10 @@ _ITERATIONS = 30
 def fit_anchors(
     points: Float[Tensor, "point axis"], count: int, rng: np.random.Generator
 ) -> Float[Tensor, "anchor axis"]:
-    """Lloyd's k-means from a k-means++ start. The commonest anchor leads, then the farthest from all before."""
+    """Lloyd's k-means from a k-means++ start.
+
+    The commonest anchor comes first, and then each time the farthest from all before it.
+    """
     centres = points[rng.integers(len(points))][None]
     for _ in range(count - 1):
         weights = torch.cdist(points, centres).amin(1).double().square().numpy() + 1e-12

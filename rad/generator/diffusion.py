@@ -27,12 +27,12 @@ class TruncatedDiffusion:
         self.truncated.set_timesteps(settings.denoising_steps)
 
     def noised(
-        self, clean: Float[Tensor, "batch *rest"], noise: Tensor, timesteps: Int[Tensor, " batch"]
+        self, clean: Float[Tensor, "batch ..."], noise: Tensor, timesteps: Int[Tensor, " batch"]
     ) -> Tensor:
         return self.full.add_noise(clean, noise, timesteps)
 
     def sample(
-        self, anchors: Float[Tensor, "batch *rest"], noise: Tensor, denoise: Denoise
+        self, anchors: Float[Tensor, "batch ..."], noise: Tensor, denoise: Denoise
     ) -> tuple[Tensor, Tensor]:
         """Noise the anchors a little, then denoise them (RAD-2, eq. 3)."""
         timesteps = self.truncated.timesteps.tolist()

@@ -1,7 +1,7 @@
 """The generator: anchors, a scene encoder, and a denoiser that turns them into candidates."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -60,6 +60,7 @@ class DecoderLayer(nn.Module):
 
 
 class DiffusionGenerator(nn.Module):
+    layers: Any
     anchors: Float[Tensor, "anchor 8 2"]
     scale: Float[Tensor, "8 2"]
     """Metres in one normalised unit."""

@@ -28,6 +28,8 @@ def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) 
         before["arc"] < logged_state(pack, before["clip"], before["steps_driven"])["arc"] - _LAG
     )
     wanted = threatened | lagging
+    if not wanted.any():
+        return np.zeros(0, TARGET)
     state, shorten = before[wanted], (threatened & after["threat_ahead"])[wanted]
     plans = decisions["candidates"][wanted, decisions["chosen"][wanted]]
 

@@ -12,9 +12,9 @@ from rad.bevwarp.observer import ROUTE_BEHIND, ROUTE_POINTS, ROUTE_SPACING
 
 def on_route(
     route: Float[Tensor, "batch 64 2"],
-    arcs: Float[Tensor, "batch *point"],
+    arcs: Float[Tensor, "batch ..."],
     offsets: Tensor | float = 0.0,
-) -> Float[Tensor, "batch *point 2"]:
+) -> Float[Tensor, "batch ... 2"]:
     """The points `arcs` along the route from abreast of the ego, and `offsets` to its left."""
     line = torch.view_as_complex(route)
     place = arcs.flatten(1) / ROUTE_SPACING + ROUTE_BEHIND

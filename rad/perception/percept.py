@@ -10,7 +10,6 @@ from torch import Tensor
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import ROUTE_BEHIND, Observation
 from rad.bevwarp.raster import CHANNELS
-from rad.hardware import product_type
 from rad.perception.lookup import on_route, sample
 
 SPEED_UNIT = 10.0
@@ -38,7 +37,8 @@ def perceive(seen: Observation, grid: Grid) -> Percept:
     arcs, offsets = _STRIP.to(seen.route.device)
     points = on_route(seen.route, arcs.expand(len(seen.route), -1, -1), offsets)
     strip = rearrange(sample(seen.bev, points, grid), "b c arc offset -> b (c arc offset)")
-    dtype = product_type(seen.bev.device)
+    kind = seen.bev.device.type
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
     return Percept(seen, seen.bev.to(dtype), strip.to(dtype), _own(seen))
 
 

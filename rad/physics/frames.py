@@ -5,8 +5,12 @@ from +x, and a vehicle's frame has x forward and y to its left. Every pose is th
 of a box.
 """
 
+import inspect
 import math
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from rad.physics.jit import kernel, wide
 
@@ -49,8 +53,12 @@ def world_from_local(frame: Frame, x: float, y: float) -> tuple[float, float]:
 
 @kernel
 def wrap(angle: float) -> float:
-    """The same angle in [-pi, pi). Takes arrays too."""
+    """The same angle in [-pi, pi)."""
     return (angle + math.pi) % (2 * math.pi) - math.pi
+
+
+wrap_all: Callable[[np.ndarray], np.ndarray] = inspect.unwrap(wrap)
+"""The same function uncompiled, for arrays."""
 
 
 @kernel

@@ -49,10 +49,12 @@ def kernel(function: _Function) -> _Function:
     Numba checks only the kernel's own file for changes, although it compiles in the kernels and
     constants of other files. So the cache folder is keyed on those too.
     """
-    usual = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))  # type: ignore[attr-defined]
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
     try:
-        compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+        compile_ = numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False
+        )
         return cast(_Function, compile_(function))
     finally:
-        numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
+        numba.config.CACHE_DIR = usual

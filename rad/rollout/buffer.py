@@ -16,14 +16,14 @@ from rad.rollout.episodes import Episodes
 
 
 class Buffer:
-    """The decisions of the latest batches, from the clips that passed the reward-variance filter."""
+    """The decisions of the latest batches, from clips that passed the reward-variance filter."""
 
     def __init__(self, settings: GrpoSettings) -> None:
         self._settings = settings
         self.batches: deque[Records] = deque(maxlen=settings.buffer)
 
     def add(self, batch: Sequence[Episodes]) -> float:
-        """Add a batch, which has one part from each source of clips. Returns the share filtered out."""
+        """Add a batch, made of a part from each source. Returns the share of clips filtered."""
         parts, passed = [], []
         for source, (final, _, decisions) in enumerate(batch):
             assert decisions is not None

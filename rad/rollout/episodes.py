@@ -64,7 +64,8 @@ def run_episodes(
         if not np.isfinite(plans).all():
             clip = before["clip"][~np.isfinite(plans).all(axis=(1, 2))][0]
             raise RadError(
-                f"The policy's plan for clip {observer.pack.clip_ids[clip]} is not finite. Mend the policy."
+                f"The policy's plan for clip {observer.pack.clip_ids[clip]} is not finite. "
+                "Mend the policy."
             )
         state[running] = after = step(observer.pack, before, plans, latch)
         if record and choice:

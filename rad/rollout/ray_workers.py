@@ -26,7 +26,7 @@ class RolloutWorker(EnvRunner):
         keep_freed_memory()
         self._runner = Runner(device)
 
-    def sample(self, *, job: Job, snapshot: Snapshot | None) -> Episodes:  # type: ignore[override]
+    def sample(self, *, job: Job, snapshot: Snapshot | None) -> Episodes:
         return self._runner.run(job, snapshot)
 
     def assert_healthy(self) -> None:

@@ -56,8 +56,8 @@ def cut(scene: Scene, egos: Egos = "all") -> tuple[CutScene, Counter[str]]:
     if total <= HISTORY + SHORTEST:
         raise RadError(
             f"scene {scene.id} has no future to drive in: it lasts {(total - 1) * DT:.1f} s, and a "
-            f"clip needs {(HISTORY + SHORTEST) * DT:.0f} s. Test splits withhold it; use training or "
-            "validation logs"
+            f"clip needs {(HISTORY + SHORTEST) * DT:.0f} s. Test splits withhold it; use "
+            "training or validation logs"
         )
     origin = origin_of(scene)
     tables = tabulate(scene, origin)

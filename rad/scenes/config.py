@@ -24,7 +24,7 @@ class SynthSettings(Settings):
     out: Path
     """A new folder for the pack."""
     kind: SceneKind = "natural"
-    """natural: everyday driving with 5% hazards; safety: hazards only; efficiency: chances to lose time."""
+    """natural: everyday driving with 5% hazards; safety: all hazards; efficiency: hold-ups."""
     count: int = Field(512, ge=1, le=10_000_000)
     """The number of scenes. Each gives one clip."""
     seed: Seed = 0

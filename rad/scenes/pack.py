@@ -147,7 +147,8 @@ class Pack:
 
     def _damaged(self, file: str) -> RadError:
         return RadError(
-            f"The pack {self.path} is damaged: {file} is missing or cut short. Copy or make it again."
+            f"The pack {self.path} is damaged: {file} is missing or cut short. "
+            "Copy or make it again."
         )
 
 

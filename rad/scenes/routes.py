@@ -13,7 +13,6 @@ from rad.physics.boxes import distance_to
 from rad.physics.frames import (
     Frame,
     clamp,
-    frame_at,
     local_from_world,
     norm,
     rotate_into,
@@ -22,7 +21,7 @@ from rad.physics.frames import (
 )
 from rad.physics.jit import Records, kernel, wide
 from rad.physics.paths import SPACING, Path, resample
-from rad.scenes.tables import line_box
+from rad.scenes.tables import frame_of, line_box
 
 HEIGHT, SPEED_LIMIT = 2, 3
 RUN_ON = 130
@@ -56,7 +55,7 @@ def _snapped(lanes: Records, frame: Frame, z: float) -> tuple[Frame, int]:
     index = nearest_lane(lanes, frame, z, _SNAP)
     if index < 0:
         return frame, index
-    lane = line_box(lanes[index]).frame
+    lane = frame_of(lanes[index])
     x, y = world_from_local(lane, local_from_world(lane, frame.x, frame.y)[0], 0.0)
     return Frame(x, y, lane.cos, lane.sin), index
 
@@ -74,7 +73,7 @@ def _follow_lanes(track: Records, lanes: Records, out: Float[np.ndarray, "point 
             sample = track[step]
             if not sample.valid or norm(sample.x - last_x, sample.y - last_y) < SPACING:
                 continue
-            frame, z = frame_at(sample.x, sample.y, sample.heading), wide(sample.z)
+            frame, z = frame_of(sample), wide(sample.z)
             last_x, last_y = frame.x, frame.y
         else:
             x, y = world_from_local(frame, SPACING, 0.0)

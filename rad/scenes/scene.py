@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rad.errors import RadError
-from rad.physics.frames import wrap
+from rad.physics.frames import wrap_all
 
 MAX_AGENTS = 5_000
 MAX_STEPS = 6_000
@@ -59,13 +59,13 @@ class Tracks:
         _require(0 < steps <= MAX_STEPS, f"it has {steps} steps, and the range is 1 to {MAX_STEPS}")
         _require(len(set(self.ids)) == len(self.ids) == agents, "each agent needs an id of its own")
         self.kinds = _codes("kinds", self.kinds, (agents,), len(Kind))
-        seen = self.valid.any(axis=1)
+        seen = self.valid.sum(axis=1) > 0
         self.size = _numbers("size", self.size, (agents, 2), seen)
         _require(bool((self.size[seen] > 0).all()), "lengths and widths must be positive")
         self.position = _numbers(
             "position", _with_height(self.position), (agents, steps, 3), self.valid
         )
-        self.heading = wrap(_numbers("heading", self.heading, (agents, steps), self.valid))
+        self.heading = wrap_all(_numbers("heading", self.heading, (agents, steps), self.valid))
         self.velocity = _numbers("velocity", self.velocity, (agents, steps, 2), self.valid)
 
 

@@ -6,13 +6,14 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from rad.physics.boxes import Box, distance_to, segment_box
-from rad.physics.frames import Frame, frame_at, norm
+from rad.physics.frames import Frame, norm
 from rad.physics.jit import Record, Records, kernel, record, wide
 from rad.physics.paths import arc_lengths, resample, simplify
 from rad.scenes.scene import Points, Scene
 
-AGENT = record(length="<f4", width="<f4", kind="<i4")
-SAMPLE = record(x="<f4", y="<f4", z="<f4", heading="<f4", vx="<f4", vy="<f4", valid="<i4")
+AGENT = record(length="<f4", width="<f4", stride="<f4", kind="<i4")
+"""`stride` is the farthest that the agent ever moves in one step."""
+SAMPLE = record(x="<f4", y="<f4", z="<f4", cos="<f4", sin="<f4", vx="<f4", vy="<f4", valid="<i4")
 SEGMENT = record(
     x="<f4", y="<f4", z="<f4", cos="<f4", sin="<f4", half_length="<f4", speed_limit="<f4"
 )
@@ -34,14 +35,19 @@ class SceneTables(NamedTuple):
 
 
 @kernel
+def frame_of(row: Record) -> Frame:
+    """Of a sample or a segment."""
+    return Frame(wide(row.x), wide(row.y), wide(row.cos), wide(row.sin))
+
+
+@kernel
 def agent_box(agent: Record, sample: Record) -> Box:
-    return Box(frame_at(sample.x, sample.y, sample.heading), agent.length / 2, agent.width / 2)
+    return Box(frame_of(sample), agent.length / 2, agent.width / 2)
 
 
 @kernel
 def line_box(segment: Record) -> Box:
-    frame = Frame(wide(segment.x), wide(segment.y), wide(segment.cos), wide(segment.sin))
-    return Box(frame, wide(segment.half_length), 0.0)
+    return Box(frame_of(segment), wide(segment.half_length), 0.0)
 
 
 def origin_of(scene: Scene) -> Float[np.ndarray, " 3"]:
@@ -58,7 +64,9 @@ def tabulate(scene: Scene, origin: Float[np.ndarray, " 3"]) -> SceneTables:
     for axis, name in enumerate("xyz"):
         samples[name] = (tracks.position[..., axis] - origin[axis]) * tracks.valid
     samples["vx"], samples["vy"] = tracks.velocity[..., 0], tracks.velocity[..., 1]
-    samples["heading"], samples["valid"] = tracks.heading, tracks.valid
+    samples["cos"], samples["sin"] = np.cos(tracks.heading), np.sin(tracks.heading)
+    samples["valid"] = tracks.valid
+    _measure_strides(samples, agents)
 
     signals = np.array([(*(s.position - origin), s.heading) for s in scene.signals], SIGNAL)
     lights = np.array([s.lights for s in scene.signals], np.uint8).reshape(-1, samples.shape[1])
@@ -68,6 +76,19 @@ def tabulate(scene: Scene, origin: Float[np.ndarray, " 3"]) -> SceneTables:
     kerbs = [piece for edge in road.edges for piece in _outside(edge, list(road.driveways))]
     edges = _segments(kerbs, [0.0] * len(kerbs), origin)
     return SceneTables(agents, samples, lanes, edges, signals, lights)
+
+
+@kernel
+def _measure_strides(samples: Records, agents: Records) -> None:
+    for j in range(len(agents)):
+        seen = -1
+        for step in range(samples.shape[1]):
+            if samples[j, step].valid:
+                if seen >= 0:
+                    old, new = samples[j, seen], samples[j, step]
+                    stride = norm(wide(new.x - old.x), wide(new.y - old.y)) / (step - seen)
+                    agents[j].stride = max(agents[j].stride, stride)
+                seen = step
 
 
 def _segments(lines: list[Points], limits: list[float], origin: np.ndarray) -> Records:

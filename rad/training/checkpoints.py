@@ -1,4 +1,4 @@
-"""Checkpoints: the state of each part of a stage, in one safetensors file that is replaced whole."""
+"""Checkpoints: the state of each part of a stage, in a safetensors file that is replaced whole."""
 
 import os
 import time
@@ -38,7 +38,8 @@ class Checkpoint:
                 metadata = saved.metadata()
                 if metadata["version"] != str(VERSION):
                     raise RadError(
-                        f"{self._file} is a checkpoint of version {metadata['version']}. Upgrade rad."
+                        f"{self._file} is a checkpoint of version {metadata['version']}. "
+                        "Upgrade rad."
                     )
                 for name, part in self._parts.items():
                     keys = [key for key in saved.offset_keys() if key.startswith(f"{name}/")]

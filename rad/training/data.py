@@ -42,7 +42,7 @@ class TrainingData(NamedTuple):
 
 
 def users_data(settings: TrainSettings) -> TrainingData | None:
-    """The user's packs, checked before any work starts. They are closed on their validation clips."""
+    """The user's packs, checked before any work starts. The validation clips also close the run."""
     val = Clips.all_of(Pack(settings.val)) if settings.val else None
     if settings.data is None:
         if val:

@@ -34,7 +34,8 @@ def claim(settings: TrainSettings, inputs: dict[str, str | None]) -> Iterator[No
             f"other {key}=" if key in inputs else f"{key}={begun.get(key)}" for key in changed[:5]
         )
         raise RadError(
-            f"{out} holds a run that was begun with {', '.join(was)}. Repeat its settings, or choose a new out=."
+            f"{out} holds a run that was begun with {', '.join(was)}. "
+            "Repeat its settings, or choose a new out=."
         )
     try:
         held = FileLock(out / ".lock").acquire(timeout=0)
@@ -47,7 +48,7 @@ def claim(settings: TrainSettings, inputs: dict[str, str | None]) -> Iterator[No
 
 
 def _flat(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

@@ -40,13 +40,13 @@ def train(settings: TrainSettings) -> Results:
     )
     if settings.model not in (planner.settings, PlannerSettings()):
         raise RadError(
-            f"init={settings.init} has other model settings. Leave model.* out, and its own are taken."
+            f"init={settings.init} has other model settings. Leave out model.* to take them."
         )
     settings = settings.model_copy(update={"model": planner.settings})
     inputs = {
         "data": data and data.imitation.pack.fingerprint,
         "val": data and data.val["val"].pack.fingerprint,
-        "init": settings.init and hashlib.sha256(save(planner.weights())).hexdigest(),
+        "init": hashlib.sha256(save(planner.weights())).hexdigest() if settings.init else None,
     }
     with (
         claim(settings, inputs),

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rad.errors import RadError
-from rad.physics.frames import DT, wrap
+from rad.physics.frames import DT, wrap_all
 from rad.scenes.scene import MAX_STEPS, Tracks
 
 _JITTER = 0.005  # seconds; a frame this close to a tick is taken as it is
@@ -39,7 +39,7 @@ def resample_tracks(tracks: Tracks, frames: Float[np.ndarray, " step"]) -> Track
         tracks.kinds,
         tracks.size,
         between(tracks.position),
-        tracks.heading[:, low] + share * wrap(tracks.heading[:, high] - tracks.heading[:, low]),
+        tracks.heading[:, low] + share * wrap_all(tracks.heading[:, high] - tracks.heading[:, low]),
         between(tracks.velocity),
         tracks.valid[:, low] & tracks.valid[:, high],
     )

@@ -126,7 +126,7 @@ class RoadDraft(Draft):
         lanes = [lane for lane in (self.lane - 1, self.lane + 1) if 0 <= lane < self.layout.forward]
         return int(self.rng.choice(lanes))
 
-    def ahead(self, gap: float, speed: float, lane: int | None = None, **traits: Any) -> None:
+    def ahead(self, gap: float, speed: float, lane: int | None = None, /, **traits: Any) -> None:
         """Add a car whose tail starts about `gap` beyond the ego's nose."""
         self.add(
             0,
@@ -189,7 +189,7 @@ class RoadDraft(Draft):
 
 
 class JunctionDraft(Draft):
-    """The ego on arm 0 of a junction. Row 0 of the lights is for its road, and row 1 for the other."""
+    """The ego on arm 0 of a junction. Row 0 of the lights is for its road, row 1 for the other."""
 
     layout: Junction
 
@@ -201,7 +201,7 @@ class JunctionDraft(Draft):
         distance: float,
         pace: float = 1.0,
     ) -> None:
-        """The ego starts `distance` before its stop line, to turn left (+1), right (-1) or not (0)."""
+        """Start `distance` before the stop line, to turn left (+1), right (-1) or not (0)."""
         super().__init__(rng, junction)
         self.lights = np.full((2, STEPS), Light.GREEN, np.uint8)
         self.lane = (
@@ -212,7 +212,7 @@ class JunctionDraft(Draft):
         self.add_ego(guide, line - distance - 2.4, offset, pace, signal=0, stop_at=line)
 
     def signalled(self, green_from: float, green_until: float) -> None:
-        """Lights that are green for the ego's road between these times, and for the other outside them."""
+        """Green for the ego's road between these times, and for the other road outside them."""
         self.lights[:] = Light.RED
         self.lights[0, (green_from <= _TIMES) & (green_until + 3 > _TIMES)] = Light.YELLOW
         self.lights[0, (green_from <= _TIMES) & (green_until > _TIMES)] = Light.GREEN
@@ -249,7 +249,7 @@ class JunctionDraft(Draft):
             self.arriving(0, self.lane, distance, self.ego.speed, desired=self.ego.desired)
 
     def background(self, *empty: tuple[int, int]) -> None:
-        """Flowing traffic on green and queues on red, but for the ego's (arm, lane) and those listed."""
+        """Flow on green and queues on red, in every (arm, lane) but the ego's and those listed."""
         for arm in range(4):
             for lane in range(self.layout.counts[arm % 2]):
                 if (arm, lane) in ((0, self.lane), *empty):

@@ -103,12 +103,12 @@ def traffic_acceleration(
         if j == index or not _in_sight(me, other):
             continue
         now = _sight(me, other, guide, 0.0, me.arc)
+        may_cross = other.guide != me.guide or abs(other.drift) > 0.1
         if now.ahead > 0 and _in_the_way(me, now, lane):
             gap = now.ahead - now.length_reach
             allowed = min(allowed, follow(me.speed, gap, now.speed, me.headway))
-        elif foresight and abs(now.offset - lane) > now.side_reach:
-            if other.guide != me.guide or abs(other.drift) > 0.1:
-                allowed = min(allowed, _foresee(me, other, guide, now, lane))
+        elif foresight and may_cross and abs(now.offset - lane) > now.side_reach:
+            allowed = min(allowed, _foresee(me, other, guide, now, lane))
     return allowed
 
 

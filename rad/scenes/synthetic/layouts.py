@@ -87,7 +87,7 @@ class Road(Layout):
         ]
 
     def add_ramp(self, merged_at: float) -> int:
-        """Add an on-ramp that has joined the outer lane by the arc `merged_at`. Returns its guide."""
+        """Add the guide of an on-ramp that has joined the outer lane by the arc `merged_at`."""
 
         def ease(start: float, end: float) -> np.ndarray:
             return (1 + np.cos(math.pi * np.clip((_ARCS - start) / (end - start), 0, 1))) / 2
@@ -108,7 +108,7 @@ class Road(Layout):
 
 
 class Junction(Layout):
-    """Guide 0 runs along +x and guide 1 along +y. Arm 0 arrives along +x; arms count anticlockwise."""
+    """Guide 0 and arm 0 run along +x, and guide 1 and arm 1 along +y. Arms 2 and 3 oppose them."""
 
     def __init__(self, rng: np.random.Generator, limit: float, main: int, cross: int) -> None:
         super().__init__(limit, rng.uniform(3.3, 3.8))
@@ -136,7 +136,7 @@ class Junction(Layout):
         return _turned(np.array([(-self.stop_line(arm), self.lane(index)) for index in lanes]), arm)
 
     def add_turn(self, arm: int, side: int) -> int:
-        """Add a guide that turns left (+1) or right (-1). Up to the stop line, its arcs are the arm's."""
+        """Add a guide that turns left (+1) or right (-1). Until then its arcs are the arm's."""
         bend = self._bend(arm, side)
         start = _turned(np.array([[-MIDDLE, self.lane(self.turning_lane(arm, side))]]), arm)
         end = bend[-1] + _turned(np.array([[0.0, side * 20.0]]), arm)

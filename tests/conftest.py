@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import rad
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def hazards(tmp_path_factory):
+    """Two synthetic clips of each hazard family."""
+    return rad.synth(out=tmp_path_factory.mktemp("hazards"), kind="safety", count=22, seed=5)
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """A finished smoke run. Tests must not change it."""
+    out = tmp_path_factory.mktemp("run")
+    rad.train(out=out, preset="smoke", workers=0)
+    return out
+
+
+@pytest.fixture(scope="session")
+def logs():
+    if "RAD_TEST_LOGS" not in os.environ:
+        pytest.skip("RAD_TEST_LOGS does not name a folder of real logs")
+    return Path(os.environ["RAD_TEST_LOGS"])

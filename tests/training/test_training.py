@@ -1,0 +1,142 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import rad
+from rad import RadError
+from rad.bevwarp.observer import ROUTE_BEHIND
+from rad.generator.residuals import residuals_from
+from rad.rollout.planner import Planner
+from rad.training import checkpoints
+from rad.training.demonstrations import demonstrations
+from rad.training.optimiser import Optimiser
+from tests.worlds import mover, observer, pack_of, scene_with
+
+SMOKE = {"preset": "smoke", "workers": 0}
+
+
+def curves(run):
+    events = EventAccumulator(str(run / "tensorboard")).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def test_both_networks_learn_at_eight_to_one_and_all_is_logged(run):
+    logged = curves(run)
+    rollouts = (
+        "reward_collision",
+        "reward_efficiency",
+        "reward_road",
+        "clips_filtered",
+        "steps_per_second",
+    )
+    expected = {
+        "pretrain/loss",
+        "grpo/entropy",
+        "grpo/kl",
+        "grpo/clip_fraction",
+        "rl_validation/safety/collision_rate",
+    }
+    assert expected | {f"rollouts/{name}" for name in rollouts} <= logged.keys()
+    assert (
+        [event.step for event in logged["ogo/retiming"]]
+        == [event.step for event in logged["grpo/loss"]][7::8]
+        != []
+    )
+    before, after = (Planner.load(run, stage) for stage in ("imitation", "trained"))
+    assert not torch.equal(before.generator.head.weight, after.generator.head.weight)
+    assert not torch.equal(before.discriminator.head.weight, after.discriminator.head.weight)
+    assert not [file for file in run.rglob("*") if file.suffix in (".pkl", ".pt", ".partial")]
+
+
+@pytest.mark.parametrize("saves", [7, 26, 30], ids=["in pre-training", "before OGO", "after OGO"])
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, saves):
+    countdown, save = iter(range(saves, -999, -1)), checkpoints.Checkpoint.save
+
+    def save_then_stop(self, step):
+        save(self, step)
+        if next(countdown) == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(checkpoints, "_INTERVAL", -1.0)
+    monkeypatch.setattr(checkpoints.Checkpoint, "save", save_then_stop)
+    with pytest.raises(KeyboardInterrupt):
+        rad.train(out=tmp_path, **SMOKE)
+    rad.train(out=tmp_path, **SMOKE)
+    assert (tmp_path / "planner/trained.safetensors").read_bytes() == (
+        run / "planner/trained.safetensors"
+    ).read_bytes()
+    assert len(curves(tmp_path)["grpo/loss"]) == len(curves(run)["grpo/loss"])
+
+
+def test_a_finished_run_repeats_its_results_and_refuses_changes_and_company(tmp_path, run):
+    out = shutil.copytree(run, tmp_path / "run")
+    assert rad.train(out=out, **SMOKE) == rad.train(out=out, **SMOKE)
+    with pytest.raises(RadError, match=r"begun with grpo\.group=4"):
+        rad.train(out=out, **SMOKE, grpo={"group": 2})
+    with FileLock(out / ".lock"), pytest.raises(RadError, match="Another process"):
+        rad.train(out=out, **SMOKE)
+
+
+def test_a_users_pack_is_mined_and_init_is_remembered(tmp_path, run, hazards, capsys):
+    results = rad.train(out=tmp_path / "run", data=hazards, init=run, **SMOKE)
+    assert results["val"]["trained"]["clips"] == 2
+    assert "Mined" in capsys.readouterr().err
+    assert torch.equal(
+        *(Planner.load(each, "imitation").generator.head.weight for each in (run, tmp_path / "run"))
+    )
+    for suite, count in ((hazards, 20), (run / "data/train-natural", 40)):
+        with pytest.raises(RadError, match=f"trained on the scenes of {count} "):
+            rad.evaluate(out=tmp_path / "eval", checkpoint=tmp_path / "run", suite=suite)
+
+
+def test_validation_scenes_may_not_be_training_scenes(tmp_path, hazards):
+    with pytest.raises(RadError, match="share 22 scene"):
+        rad.train(out=tmp_path / "run", data=hazards, val=hazards, **SMOKE)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_gradient_that_is_not_finite_is_never_applied():
+    network = torch.nn.Linear(2, 1)
+    before = network.weight.detach().clone()
+    with ThreadPoolExecutor(1) as pool:
+        optimiser = Optimiser(network, 0.1, pool)
+        with pytest.raises(RadError, match="not finite"):
+            for _ in range(20):
+                optimiser.step(
+                    lambda rows: {"loss": network(rows).sum()},
+                    [torch.ones(2), torch.full((2,), torch.nan)],
+                    0.5,
+                )
+    assert torch.equal(network.weight, before)
+
+
+def test_perturbed_demonstrations_lead_back_to_the_lane(tmp_path):
+    pack = pack_of(tmp_path, scene_with(mover(0, 0, 10)))
+    batch = demonstrations(observer(pack), np.array([0]), 200, 1.0, np.random.default_rng(0))
+    residuals, aside = (
+        residuals_from(batch.plans, batch.seen),
+        -batch.seen.route[:, ROUTE_BEHIND, 1],
+    )
+    assert aside.std() > 0.3
+    assert (aside + residuals[:, -1, 1]).std() < 0.15 * aside.std()
+    assert residuals[:, 0].abs().max() < 0.7  # no jump at the start
+
+
+def test_learning_improves_driving_on_unseen_clips(tmp_path, run):
+    sizes = {
+        "synthetic": {"natural": 800, "rl": 400, "val": 44, "test": 264},
+        "pretrain": {"steps": 500},
+        "rl": {"steps": 150_000},
+    }
+    safety = rad.train(out=tmp_path / "run", workers=0, validations=1, **sizes)["safety"]
+    untrained = rad.evaluate(
+        out=tmp_path / "eval", checkpoint=run, suite=tmp_path / "run/data/test-safety"
+    )
+    assert safety["imitation"]["reward"] > untrained["reward"] + 0.2
+    assert safety["trained"]["reward"] > safety["imitation"]["reward"] + 0.03
+    assert safety["trained"]["collision_rate"] < safety["imitation"]["collision_rate"] - 0.03
