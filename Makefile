@@ -22,5 +22,6 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: install
-	$(BIN)/python -m benchmarks
+# LOGS=folder adds the rows that need real logs.
+bench: demo
+	$(BIN)/python -m benchmarks --run runs/demo $(if $(LOGS),--logs "$(LOGS)")

@@ -72,7 +72,7 @@ class DiffusionGenerator(nn.Module):
         self.diffusion = TruncatedDiffusion(settings)
         self.encoder = SceneEncoder(encoder)
         self.embed = ColumnLinear(POINTS * (CHANNELS + encoder.sampled), width, bias=False)
-        self.embed_shape = mlp(2 * POINTS, width, width)
+        self.embed_shape = mlp(4 * POINTS, width, width)
         self.timesteps = nn.Embedding(
             settings.training_truncation,
             width,
@@ -98,7 +98,7 @@ class DiffusionGenerator(nn.Module):
 
     def forward(self, percept: Percept, noise: Samples) -> Candidates:
         """One candidate for each row of noise. Candidate m starts from anchor m, cycling."""
-        anchors = self.anchors[torch.arange(noise.shape[1]) % len(self.anchors)].expand_as(noise)
+        anchors = self._anchors_for(noise)
         samples, confidence = self.diffusion.sample(
             anchors, noise, partial(self.denoise, self.condition(percept))
         )
@@ -114,12 +114,22 @@ class DiffusionGenerator(nn.Module):
     def denoise(
         self, given: Conditioning, noisy: Samples, timesteps: Int[Tensor, " batch"]
     ) -> tuple[Samples, Tensor]:
-        """The clean samples, as the noisy ones plus an offset, and the confidence of each."""
+        """The clean samples, as their anchors plus an offset, and the confidence of each.
+
+        DiffusionDrive adds the offset to the noisy points. But it trains on noised anchors alone,
+        so its second step, which starts part of the way there, overshoots.
+        """
         under = self.encoder.along(given.scene, plans_from(noisy * self.scale, given.seen))
-        navigation = given.scene.navigation
-        plans = self.embed_shape(noisy.flatten(2)) + self.embed(under.flatten(1, 2)).mT + navigation
+        anchors, navigation = self._anchors_for(noisy), given.scene.navigation
+        shapes = torch.cat([anchors, noisy], dim=-1).flatten(2)
+        plans = self.embed_shape(shapes) + self.embed(under.flatten(1, 2)).mT + navigation
         condition = navigation + self.timesteps(timesteps)[:, None]
         for layer, memory in zip(self.layers, given.memories, strict=True):
             plans = layer(plans, memory, condition)
         out = self.head(plans)
-        return noisy + rearrange(out[..., 1:], "b m (point xy) -> b m point xy", xy=2), out[..., 0]
+        return anchors + rearrange(out[..., 1:], "b m (point xy) -> b m point xy", xy=2), out[
+            ..., 0
+        ]
+
+    def _anchors_for(self, samples: Samples) -> Samples:
+        return self.anchors[torch.arange(samples.shape[1]) % len(self.anchors)].expand_as(samples)

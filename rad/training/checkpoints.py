@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,8 +27,10 @@ class Stateful(Protocol):
 class Checkpoint:
     """Random state needs no saving: every draw derives from the seed and the step."""
 
-    def __init__(self, file: Path, parts: Mapping[str, Stateful]) -> None:
+    def __init__(self, file: Path, parts: Mapping[str, Stateful], writer: Executor) -> None:
         self._file, self._parts, self._saved_at = file, parts, time.monotonic()
+        self._writer = writer
+        self._writing: Future[None] | None = None
 
     def restore(self) -> int:
         """Load every part, if there is a checkpoint. Returns the step to go on from."""
@@ -53,28 +56,34 @@ class Checkpoint:
             ) from error
 
     def save(self, step: int) -> None:
+        self._start_saving(step).result()
+
+    def save_if_due(self, step: int) -> None:
+        """The disk is left to work in the background. If it fails, the next save says so."""
+        if time.monotonic() - self._saved_at > _INTERVAL:
+            self._start_saving(step)
+
+    def _start_saving(self, step: int) -> Future[None]:
+        if self._writing:
+            self._writing.result()
         tensors = {
             f"{name}/{key}": value.to("cpu", copy=True).contiguous()
             for name, part in self._parts.items()
             for key, value in part.state_dict().items()
         }
+        metadata = {"format": "rad-checkpoint", "version": str(VERSION), "step": str(step)}
+        self._writing = self._writer.submit(self._write, tensors, metadata)
+        self._saved_at = time.monotonic()
+        return self._writing
+
+    def _write(self, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
         draft = self._file.with_suffix(".partial")
         draft.parent.mkdir(exist_ok=True)
         with draft.open("wb") as stream:
-            stream.write(
-                save(
-                    tensors,
-                    {"format": "rad-checkpoint", "version": str(VERSION), "step": str(step)},
-                )
-            )
+            stream.write(save(tensors, metadata))
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(self._file)
-        self._saved_at = time.monotonic()
-
-    def save_if_due(self, step: int) -> None:
-        if time.monotonic() - self._saved_at > _INTERVAL:
-            self.save(step)
 
 
 class Tensors(dict[str, Tensor]):

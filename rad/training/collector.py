@@ -56,6 +56,7 @@ class Collector:
                 ).mean()
             ),
             "clips_filtered": self.buffer.add(batch),
+            "decisions_kept": len(self.buffer.batches[-1]),
             "steps_per_second": steps / (self._clock - earlier),
         }
 

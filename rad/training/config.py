@@ -24,7 +24,7 @@ class SyntheticSettings(Settings):
 
 
 class PretrainSettings(Settings):
-    steps: int = Field(5000, ge=1)
+    steps: int = Field(3000, ge=1)
     """Gradient steps of imitation."""
     batch: int = Field(128, ge=1, le=65536)
     """Demonstrations in each step."""

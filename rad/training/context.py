@@ -3,7 +3,6 @@
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from enum import IntEnum
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from rad.generator.losses import Demonstrations
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Chooser, Planner
 from rad.rollout.workers import Workers, run_job
+from rad.training.checkpoints import Checkpoint, Stateful
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, TrainingData
 from rad.training.demonstrations import demonstrations
@@ -41,6 +41,7 @@ class Context:
     device: torch.device
     workers: Workers
     pool: Executor
+    disk: Executor
     curves: SummaryWriter
 
     def rng(self, stream: Stream, step: int = 0) -> np.random.Generator:
@@ -57,8 +58,10 @@ class Context:
             self.observer(clips), clips.indices, count, self.settings.pretrain.perturbed, rng
         )
 
-    def checkpoint_file(self, stage: str) -> Path:
-        return self.settings.out / "checkpoints" / f"{stage}.safetensors"
+    def checkpoint(self, stage: str, **parts: Stateful) -> Checkpoint:
+        return Checkpoint(
+            self.settings.out / "checkpoints" / f"{stage}.safetensors", parts, self.disk
+        )
 
     def log(self, section: str, scalars: Scalars, step: int) -> None:
         for name, value in scalars.items():

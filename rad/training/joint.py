@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rad.console import progress
-from rad.training.checkpoints import Checkpoint, Stateful
 from rad.training.collector import Collector
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
@@ -20,14 +19,14 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
         GeneratorLearner(context, observers),
     )
     validator = Validator(context, "rl", "best", total)
-    parts: dict[str, Stateful] = {
-        "planner": context.planner,
-        "collector": collector,
-        "discriminator": discriminator,
-        "generator": generator.optimiser,
-        "validator": validator,
-    }
-    checkpoint = Checkpoint(context.checkpoint_file("rl"), parts)
+    checkpoint = context.checkpoint(
+        "rl",
+        planner=context.planner,
+        collector=collector,
+        discriminator=discriminator,
+        generator=generator.optimiser,
+        validator=validator,
+    )
 
     with progress("joint RL", total, "steps", min(checkpoint.restore(), total)) as bar:
         while collector.env_steps < total:

@@ -7,7 +7,6 @@ from torch import Tensor
 from rad.console import progress
 from rad.generator.losses import imitation_terms
 from rad.generator.residuals import residuals_from
-from rad.training.checkpoints import Checkpoint
 from rad.training.context import Context, Stream, Validator
 from rad.training.optimiser import Optimiser, torch_rng
 
@@ -20,9 +19,8 @@ def pretrain(context: Context) -> None:
     settings, planner = context.settings.pretrain, context.planner
     optimiser = Optimiser(planner.generator, settings.learning_rate, context.pool)
     validator = Validator(context, "pretrain", "confident", settings.steps)
-    checkpoint = Checkpoint(
-        context.checkpoint_file("pretrain"),
-        {"planner": planner, "optimiser": optimiser, "validator": validator},
+    checkpoint = context.checkpoint(
+        "pretrain", planner=planner, optimiser=optimiser, validator=validator
     )
     sizes = [len(shard) for shard in optimiser.shards(np.arange(settings.batch))]
 

@@ -1,6 +1,7 @@
 """`rad train`: pre-train, mine, train jointly, and evaluate."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner, save_planner, scene_keys, training_scenes
 from rad.rollout.workers import start_workers
 from rad.storage import read_versioned
-from rad.training.checkpoints import Checkpoint, Tensors
+from rad.training.checkpoints import Tensors
 from rad.training.config import TrainSettings
 from rad.training.context import Context
 from rad.training.data import KINDS, Clips, synthetic_data, users_data
@@ -52,10 +53,11 @@ def train(settings: TrainSettings) -> Results:
         claim(settings, inputs),
         start_workers(settings.workers, settings.device) as workers,
         thread_pool() as pool,
+        ThreadPoolExecutor(1) as disk,
         SummaryWriter(settings.out / "tensorboard") as curves,
     ):
         data = data or synthetic_data(settings, settings.out / "data")
-        context = Context(settings, data, planner.to(device), device, workers, pool, curves)
+        context = Context(settings, data, planner.to(device), device, workers, pool, disk, curves)
         if not (settings.out / "planner").exists():
             _learn(context)
         return _evaluate(context)
@@ -81,7 +83,7 @@ def _learn(context: Context) -> None:
 
 def _mined(context: Context) -> list[Clips]:
     (pack, indices), settings, sets = context.data.imitation, context.settings, Tensors()
-    checkpoint = Checkpoint(context.checkpoint_file("mining"), {"clips": sets})
+    checkpoint = context.checkpoint("mining", clips=sets)
     if not checkpoint.restore():
         mined = mine_clips(
             context.workers, pack, indices, context.planner, settings.mining, settings.seed

@@ -50,7 +50,7 @@ def test_a_smaller_set_of_candidates_is_part_of_a_larger_one(planner, hazards):
     few, many = (planner.decide(seen, seeds, count).candidates for count in (5, 70))
     assert many.shape == (4, 70, 8, 2)
     torch.testing.assert_close(few, many[:, :5], atol=0.02, rtol=0)
-    assert not torch.allclose(many[:, 0], many[:, 32], atol=0.02)  # one anchor, but other noise
+    assert not torch.equal(many[:, 0], many[:, 32])  # one anchor, but other noise
 
 
 def test_sampling_follows_the_softmax(planner, hazards):

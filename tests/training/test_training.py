@@ -53,9 +53,9 @@ def test_both_networks_learn_at_eight_to_one_and_all_is_logged(run):
     assert not [file for file in run.rglob("*") if file.suffix in (".pkl", ".pt", ".partial")]
 
 
-@pytest.mark.parametrize("saves", [7, 26, 30], ids=["in pre-training", "before OGO", "after OGO"])
+@pytest.mark.parametrize("saves", [7, 25, 29], ids=["in pre-training", "before OGO", "after OGO"])
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, saves):
-    countdown, save = iter(range(saves, -999, -1)), checkpoints.Checkpoint.save
+    countdown, save = iter(range(saves, -999, -1)), checkpoints.Checkpoint.save_if_due
 
     def save_then_stop(self, step):
         save(self, step)
@@ -63,7 +63,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, s
             raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoints, "_INTERVAL", -1.0)
-    monkeypatch.setattr(checkpoints.Checkpoint, "save", save_then_stop)
+    monkeypatch.setattr(checkpoints.Checkpoint, "save_if_due", save_then_stop)
     with pytest.raises(KeyboardInterrupt):
         rad.train(out=tmp_path, **SMOKE)
     rad.train(out=tmp_path, **SMOKE)

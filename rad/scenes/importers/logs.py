@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from rad.console import progress
 from rad.errors import RadError
 from rad.scenes.clips import CutScene, cut
 from rad.scenes.config import Egos, ImportSettings
 from rad.scenes.importers.scenarionet import INDEX_FILES, read_scenarionet
 from rad.scenes.pack import Pack, write_pack
+from rad.scenes.parallel import each_made
 
 _LARGEST_FILE = 1 << 30
 
@@ -50,26 +51,34 @@ def _files(source: Path) -> list[Path]:
     return files
 
 
+def _read(egos: Egos, file: Path) -> tuple[CutScene, Counter[str]] | str:
+    """The file's clips and refused egos, or why it cannot be read."""
+    try:
+        if file.stat().st_size > _LARGEST_FILE:
+            return "larger than the limit of 1 GiB for one scenario"
+        return cut(read_scenarionet(file), egos)
+    except (RadError, OSError) as error:
+        return str(error)
+
+
 def _scenes(files: list[Path], egos: Egos, report: ImportReport) -> Iterator[CutScene]:
     seen: set[str] = set()
-    with progress("import", len(files), "files") as bar:
-        for file in files:
-            bar.update()
-            try:
-                if file.stat().st_size > _LARGEST_FILE:
-                    raise RadError("larger than the limit of 1 GiB for one scenario")
-                scene, refused = cut(read_scenarionet(file), egos)
-            except (RadError, OSError) as error:
-                report.unreadable[file] = str(error)
-                continue
-            if scene.id in seen:
-                report.duplicates += 1
-                continue
-            seen.add(scene.id)
-            report.refused_egos += refused
-            if scene.clips:
-                yield scene
-            else:
-                report.without_ego += 1
+    results = each_made(
+        partial(_read, egos), [file.absolute() for file in files], 150, "import", "files"
+    )
+    for file, result in zip(files, results, strict=True):
+        if isinstance(result, str):
+            report.unreadable[file] = result
+            continue
+        scene, refused = result
+        if scene.id in seen:
+            report.duplicates += 1
+            continue
+        seen.add(scene.id)
+        report.refused_egos += refused
+        if scene.clips:
+            yield scene
+        else:
+            report.without_ego += 1
     if not seen:
         raise RadError(f"Nothing could be imported:\n{report.failures()}")

@@ -1,15 +1,16 @@
 """`rad synth`: synthetic scenes to a pack."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from rad.console import progress
 from rad.scenes.clips import CutScene, cut
 from rad.scenes.config import SceneKind, SynthSettings
 from rad.scenes.pack import Pack, write_pack
+from rad.scenes.parallel import each_made
 from rad.scenes.scene import Scene
 from rad.scenes.synthetic.casting import Draft
 from rad.scenes.synthetic.everyday import EFFICIENCY, ORDINARY
@@ -44,11 +45,10 @@ def synthetic_scene(kind: SceneKind, seed: int, index: int) -> tuple[Scene, CutS
     return scene, ready
 
 
-def synth(settings: SynthSettings) -> Pack:
-    def scenes() -> Iterator[CutScene]:
-        with progress(f"synth {settings.kind}", settings.count, "clips") as bar:
-            for index in range(settings.count):
-                yield synthetic_scene(settings.kind, settings.seed, index)[1]
-                bar.update()
+def _ready(kind: SceneKind, seed: int, index: int) -> CutScene:
+    return synthetic_scene(kind, seed, index)[1]
 
-    return write_pack(settings.out, scenes())
+
+def synth(settings: SynthSettings) -> Pack:
+    make, label = partial(_ready, settings.kind, settings.seed), f"synth {settings.kind}"
+    return write_pack(settings.out, each_made(make, range(settings.count), 1000, label, "clips"))

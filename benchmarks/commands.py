@@ -1,0 +1,61 @@
+"""Whole commands, each in a process of its own, with the kernels already compiled."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks.measuring import Row, median_seconds, rad_command, seconds
+from rad.scenes.pack import Pack, write_pack
+from rad.training.config import TrainSettings
+
+
+def synthesis(out: Path, count: int) -> Iterator[Row]:
+    time = seconds(lambda: rad_command("synth", f"out={out}", f"count={count}", "seed=31"))
+    yield Row(f"rad synth, {count:,} clips", count / time, "clips/s", 200)
+
+
+def importing(logs: Path, out: Path) -> Iterator[Row]:
+    time = seconds(lambda: rad_command("import", f"source={logs}", f"out={out}"))
+    scenes = len(Pack(out).tables.scenes)
+    yield Row(f"rad import, {scenes:,} scenes", scenes / time, "scenes/s", 40)
+
+
+def help_text() -> Iterator[Row]:
+    yield Row(
+        "rad --help", median_seconds(lambda: rad_command("--help"))[0], "s", 0.5, at_most=True
+    )
+
+
+def evaluation(name: str, pack: Pack, run: Path, scratch: Path) -> Iterator[Row]:
+    suite = write_pack(scratch / f"{name}-512", pack.select(range(min(512, len(pack)))))
+    outs = (scratch / f"{name}-eval-{index}" for index in itertools.count())
+    words = "eval", f"suite={suite.path}", f"checkpoint={run}", "device=cpu"
+    (time,) = median_seconds(lambda: rad_command(*words, f"out={next(outs)}"), rounds=3)
+    yield Row(f"rad eval on {len(suite)} clips, {name}", time, "s", 15, at_most=True)
+
+
+def training(name: str, run: Path, out: Path, *words: str) -> Iterator[Row]:
+    """The joint stage with every default, on Ray workers, from the run's pre-trained generator.
+
+    It is timed from the stage's start to its last validation, as its curves record them.
+    """
+    whole = seconds(lambda: rad_command("train", f"out={out}", f"init={run}", "device=cpu", *words))
+    events = EventAccumulator(str(out / "tensorboard")).Reload()
+    batches = events.Scalars("rollouts/steps_per_second")
+    started = batches[0].wall_time - batches[0].step / batches[0].value
+    ended = max(events.Scalars(tag)[-1].wall_time for tag in events.Tags()["scalars"])
+
+    grpo = TrainSettings(out=out).grpo
+    kept = sum(event.value for event in events.Scalars("rollouts/decisions_kept"))
+    reuse = len(batches) * grpo.updates * grpo.minibatch / kept
+    note = f"a kept sample is used {reuse:.1f} times; whole command {whole:.0f} s"
+    yield Row(
+        f"training, {batches[-1].step:,} steps, {name}",
+        ended - started,
+        "s",
+        180,
+        at_most=True,
+        note=note,
+    )

@@ -1,0 +1,91 @@
+"""The simulator's parts: the world step and the warp."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from kornia.geometry.transform import warp_affine
+
+from benchmarks.measuring import Row, median_seconds
+from rad.bevwarp.grid import Grid
+from rad.bevwarp.raster import CHANNELS
+from rad.bevwarp.warp import sampling_matrices, warp
+from rad.bevwarp.world import step
+from rad.hardware import thread_pool
+from rad.rollout.config import DrivingSettings
+from rad.rollout.jobs import CHUNK, Job, Snapshot
+from rad.rollout.workers import run_job, start_workers
+from rad.scenes.pack import Pack
+
+_REPEATS = 10
+
+
+def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
+    """Drive again, without the networks, the plans that the planner sampled on every clip."""
+    driving = DrivingSettings()
+    with start_workers(0, "cpu") as workers:
+        job = Job(pack.path, np.arange(len(pack)), "sampled", driving, 0, record=True)
+        rows = run_job(workers, job, snapshot).decisions
+    states, plans = rows["before"].copy(), rows["candidates"][np.arange(len(rows)), rows["chosen"]]
+    steps = _REPEATS * (rows["after"]["steps_driven"] - states["steps_driven"]).sum()
+
+    def drive(first: int) -> None:
+        step(pack, states[first : first + CHUNK], plans[first : first + CHUNK], driving.latch)
+
+    with thread_pool() as pool:
+        (time,) = median_seconds(
+            lambda: list(pool.map(drive, [*range(0, len(rows), CHUNK)] * _REPEATS))
+        )
+    agents = np.diff(pack.tables.scenes["agents"][pack.tables.clips["scene"]]).mean()
+    yield Row(
+        f"world step, {name}",
+        steps / time,
+        "steps/s",
+        4200,
+        against_peer=True,
+        note=f"{agents:.0f} agents a clip",
+    )
+
+
+def warp_against_kornia(frames: int, group: int = 4) -> Iterator[Row]:
+    """One thread each. kornia gets the faster of copying each frame and calling once per frame."""
+    view, rng = Grid(), np.random.default_rng(0)
+    reference = view.reference()
+    maps = torch.rand(frames, CHANNELS, *reference.shape)
+    poses = rng.normal(0, (5, 1, 0.1), (frames, group, 3))
+    pixels = torch.from_numpy(_pixel_matrices(poses, reference, view)).float()
+
+    def ours() -> torch.Tensor:
+        return warp(
+            maps, torch.from_numpy(sampling_matrices(0 * poses, poses, reference, view)), view
+        )
+
+    def copied() -> torch.Tensor:
+        return warp_affine(maps.repeat_interleave(group, 0), pixels.flatten(0, 1), view.shape)
+
+    def looped() -> list[torch.Tensor]:
+        return [
+            warp_affine(frame.expand(group, -1, -1, -1), each, view.shape)
+            for frame, each in zip(maps, pixels, strict=True)
+        ]
+
+    with thread_pool():
+        torch.testing.assert_close(ours().flatten(0, 1), copied(), atol=1e-3, rtol=0)
+        time, *theirs = median_seconds(ours, copied, looped, rounds=40)
+    note = f"{frames * group / time:,.0f} views/s"
+    yield Row(f"warp, {frames} groups of {group}", min(theirs) / time, "x kornia", 2, note=note)
+
+
+def _pixel_matrices(poses: np.ndarray, reference: Grid, view: Grid) -> np.ndarray:
+    def metres_from_pixels(grid: Grid) -> np.ndarray:
+        x, y = grid.cell / 2 - grid.behind, grid.cell / 2 - grid.right
+        return np.array([[0, grid.cell, x], [grid.cell, 0, y], [0, 0, 1]])
+
+    x, y, heading = np.moveaxis(poses, -1, 0)
+    cos, sin, zero = np.cos(heading), np.sin(heading), 0 * x
+    logged_from_ego = np.moveaxis(
+        np.array([[cos, -sin, x], [sin, cos, y], [zero, zero, zero + 1]]), (0, 1), (2, 3)
+    )
+    return (
+        np.linalg.inv(logged_from_ego @ metres_from_pixels(view)) @ metres_from_pixels(reference)
+    )[..., :2, :]
