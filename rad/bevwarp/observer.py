@@ -1,6 +1,7 @@
 """What a planner is shown: the BEV map at its pose, its route and its own state."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,8 +49,9 @@ class Observer:
     device: torch.device
 
     def observe(self, state: State) -> Observation:
-        route, ego = (torch.from_numpy(part).to(self.device) for part in self._describe(state))
-        return Observation(self._bev(state), route, ego[:, 0], ego[:, 1], ego[:, 2:4], ego[:, 4])
+        route, ego = map(self._sent, self._describe(state))
+        bev = self._warped(state) if self.view == "warp" else self._exact(state)
+        return Observation(bev, route, ego[:, 0], ego[:, 1], ego[:, 2:4], ego[:, 4])
 
     def routes(self, state: State) -> Float32[np.ndarray, "episode 64 2"]:
         return self._describe(state)[0]
@@ -66,32 +68,31 @@ class Observer:
         _describe(self.pack.tables, np.ascontiguousarray(state), routes, own)
         return routes, own
 
-    def _bev(self, state: State) -> Tensor:
-        clips, steps = state["clip"], state["step"]
-        if self.view == "exact":
-            return torch.from_numpy(
-                rasterise(self.pack, clips, steps, _poses(state), self.grid)
-            ).to(self.device)
+    def _exact(self, state: State) -> Tensor:
+        return self._sent(
+            rasterise(self.pack, state["clip"], state["step"], _poses(state), self.grid)
+        )
+
+    def _warped(self, state: State) -> Tensor:
+        clips, steps, reference = state["clip"], state["step"], self.grid.reference()
         logged, matrices = self._matrices(state)
-        reference = self.grid.reference()
+        needed = windows(matrices, reference, self.grid)
         bev = torch.empty((len(state), CHANNELS, *self.grid.shape), device=self.device)
-        at_once = _CACHED_VIEWS if self.device.type == "cpu" else len(state)
-        for rows in _groups(clips, steps):
-            needed, size = (
-                windows(matrices[rows], reference, self.grid),
-                max(at_once // rows.shape[1], 1),
+        for rows in _groups(
+            clips, steps, _CACHED_VIEWS if self.device.type == "cpu" else len(state)
+        ):
+            first, each = rows[:, 0], needed[rows]
+            window = np.stack([each[..., 0].min(axis=1), each[..., 1].max(axis=1)], axis=-1)
+            frames = rasterise(
+                self.pack, clips[first], steps[first], logged[first], reference, window
             )
-            for part in (slice(start, start + size) for start in range(0, len(rows), size)):
-                first = rows[part, 0]
-                frames = rasterise(
-                    self.pack, clips[first], steps[first], logged[first], reference, needed[part]
-                )
-                inputs = (
-                    torch.from_numpy(array).to(self.device)
-                    for array in (frames, matrices[rows[part]])
-                )
-                bev[torch.from_numpy(rows[part])] = warp(next(inputs), next(inputs), self.grid)
+            bev[torch.from_numpy(rows)] = warp(
+                self._sent(frames), self._sent(matrices[rows]), self.grid
+            )
         return bev
+
+    def _sent(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
     def _matrices(self, state: State) -> tuple[Poses, np.ndarray]:
         logged = np.empty((len(state), 3))
@@ -103,11 +104,13 @@ def _poses(state: State) -> Poses:
     return np.stack([state["x"], state["y"], state["heading"]], axis=1)
 
 
-def _groups(clips: np.ndarray, steps: np.ndarray) -> list[np.ndarray]:
-    """Runs of episodes that share a reference frame: a (frame, rollout) table for each length."""
+def _groups(clips: np.ndarray, steps: np.ndarray, views: int) -> Iterator[np.ndarray]:
+    """Episodes that share a reference frame, in (frame, rollout) tables of about `views`."""
     starts = np.flatnonzero((np.diff(clips, prepend=-1) != 0) | (np.diff(steps, prepend=-1) != 0))
     lengths = np.diff(starts, append=len(clips))
-    return [starts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
+    for length in np.unique(lengths):
+        rows, frames = starts[lengths == length, None] + np.arange(length), max(views // length, 1)
+        yield from (rows[first : first + frames] for first in range(0, len(rows), frames))
 
 
 @kernel

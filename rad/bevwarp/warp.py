@@ -61,16 +61,14 @@ def warp(
 
 
 def windows(
-    matrices: Float[np.ndarray, "frame rollout 2 3"], reference: Grid, view: Grid
-) -> Int[np.ndarray, "frame 2 2"]:
-    """The ranges of rows and of columns of each frame that its rollouts can read."""
+    matrices: Float[np.ndarray, "view 2 3"], reference: Grid, view: Grid
+) -> Int[np.ndarray, "view 2 2"]:
+    """The ranges of rows and of columns of the reference frame that each view can read."""
     middle = matrices @ (*view.centre, 1.0)
     reach = np.abs(matrices[..., :2]) @ view.span / 2
-    bounds = np.stack([(middle - reach).min(axis=1), (middle + reach).max(axis=1)], axis=-1)
+    bounds = np.stack([middle - reach, middle + reach], axis=-1)[:, ::-1]
     cells = np.array(reference.shape)[:, None]
-    return np.clip((bounds[:, ::-1] + 1) * cells / 2 + (-1, 2), 0, cells).astype(
-        np.int64, order="C"
-    )
+    return np.clip((bounds + 1) * cells / 2 + (-1, 2), 0, cells).astype(np.int64, order="C")
 
 
 def blind_share(matrices: Float[Tensor, "*view 2 3"], view: Grid) -> Float[Tensor, "*view"]:

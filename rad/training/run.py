@@ -23,7 +23,7 @@ from rad.storage import read_versioned
 from rad.training.checkpoints import Tensors
 from rad.training.config import TrainSettings
 from rad.training.context import Context
-from rad.training.data import KINDS, Clips, synthetic_data, users_data
+from rad.training.data import KINDS, Clips, TrainingData, synthetic_data, users_data
 from rad.training.folder import claim
 from rad.training.joint import train_jointly
 from rad.training.pretraining import pretrain
@@ -34,15 +34,7 @@ Results = dict[str, dict[str, Summary]]
 
 def train(settings: TrainSettings) -> Results:
     device, data = pick_device(settings.device), users_data(settings)
-    planner = (
-        Planner.load(settings.init, "imitation")
-        if settings.init
-        else Planner(settings.model, settings.seed)
-    )
-    if settings.model not in (planner.settings, PlannerSettings()):
-        raise RadError(
-            f"init={settings.init} has other model settings. Leave out model.* to take them."
-        )
+    planner = _first_planner(settings, data)
     settings = settings.model_copy(update={"model": planner.settings})
     inputs = {
         "data": data and data.imitation.pack.fingerprint,
@@ -61,6 +53,22 @@ def train(settings: TrainSettings) -> Results:
         if not (settings.out / "planner").exists():
             _learn(context)
         return _evaluate(context)
+
+
+def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planner:
+    if settings.init is None:
+        return Planner(settings.model, settings.seed)
+    planner = Planner.load(settings.init, "imitation")
+    if settings.model not in (planner.settings, PlannerSettings()):
+        raise RadError(f"init={settings.init} has other model settings. Leave out model.*.")
+    if (
+        data
+        and np.isin(scene_keys(data.val["val"].scene_ids), training_scenes(settings.init)).any()
+    ):
+        raise RadError(
+            f"init={settings.init} trained on some validation scenes. Give another val=."
+        )
+    return planner
 
 
 def _learn(context: Context) -> None:

@@ -94,7 +94,9 @@ def test_a_users_pack_is_mined_and_init_is_remembered(tmp_path, run, hazards, ca
             rad.evaluate(out=tmp_path / "eval", checkpoint=tmp_path / "run", suite=suite)
 
 
-def test_validation_scenes_may_not_be_training_scenes(tmp_path, hazards):
+def test_validation_scenes_may_not_be_training_scenes(tmp_path, run, hazards):
+    with pytest.raises(RadError, match="trained on some validation"):
+        rad.train(out=tmp_path / "run", data=hazards, val=run / "data/train-safety", init=run)
     with pytest.raises(RadError, match="share 22 scene"):
         rad.train(out=tmp_path / "run", data=hazards, val=hazards, **SMOKE)
     assert not list(tmp_path.iterdir())
