@@ -63,7 +63,7 @@ def outside_the_networks(name: str, pack: Pack, planner: Planner) -> Iterator[Ro
         started = time.perf_counter()
         decision = decide(seen, *others)
         inside.append(time.perf_counter() - started)
-        decisions.append(len(seen.speed))
+        decisions.append(len(set(others[0])))  # by their seeds, so that padding does not count
         return decision
 
     timed.decide = timed_decide

@@ -26,5 +26,5 @@ class GrpoSettings(Settings):
     """Gradient steps after each new batch."""
     minibatch: int = Field(256, ge=1, le=65536)
     """Decisions in each step, drawn from the whole buffer."""
-    learning_rate: float = Field(5e-4, gt=0, le=1)
+    learning_rate: float = Field(2e-3, gt=0, le=1)
     """At its peak."""

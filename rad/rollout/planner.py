@@ -30,6 +30,10 @@ from rad.storage import new_folder, read_versioned, write_versioned
 
 VERSION = 1
 
+# PyTorch builds and keeps CPU kernels for each batch size that it meets. Episodes end one by one,
+# so without padding that costs a tenth of the time and 600 MB.
+_BATCH_MULTIPLE = 8
+
 Chooser = Literal["best", "sampled", "confident", "random"]
 """The discriminator's best, a draw from its softmax, the generator's most confident, or any."""
 Stage = Literal["trained", "imitation"]
@@ -76,7 +80,8 @@ class Planner(nn.Module):
 
     def driver(self, candidates: int, chooser: Chooser) -> Driver:
         def drive(observer: Observer, state: State, seeds: Seeds) -> tuple[Plans, Choice]:
-            decision = self.decide(observer.observe(state), seeds, candidates, chooser)
+            rows = np.minimum(np.arange(len(state) + -len(state) % _BATCH_MULTIPLE), len(state) - 1)
+            decision = self.decide(observer.observe(state[rows]), seeds[rows], candidates, chooser)
             log_policy = decision.scores.log_softmax(1)
             log_probability = log_policy.gather(1, decision.chosen[:, None])[:, 0]
             parts = (
@@ -86,7 +91,7 @@ class Planner(nn.Module):
                 log_probability,
                 normalised_entropy(log_policy),
             )
-            choice = Choice(*(part.cpu().numpy() for part in parts))
+            choice = Choice(*(part[: len(state)].cpu().numpy() for part in parts))
             return choice.candidates[np.arange(len(state)), choice.chosen], choice
 
         return drive
