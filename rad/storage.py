@@ -1,6 +1,7 @@
 """Output folders that appear whole or not at all, and versioned JSON files."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -10,25 +11,38 @@ from typing import Any
 
 from rad.errors import RadError
 
+_DRAFT = ".partial"
+
 
 def require_unused(out: Path) -> None:
-    """Refuse an output path that holds anything."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    """Refuse an output path that holds anything, or that cannot be written."""
+    if out.exists() and (
+        not out.is_dir() or any(entry.suffix != _DRAFT for entry in out.iterdir())
+    ):
         raise RadError(
             f"{out} already holds something else. Choose a new or empty folder for out=."
         )
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise RadError(f"Cannot write {out}: {nearest} is not a writable folder. Change out=.")
 
 
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
     """Yield a scratch folder that becomes `out` if the block finishes, and vanishes if not."""
     require_unused(out)
-    out = out.resolve()
-    draft = out.with_name(f".{out.name}.{uuid.uuid4().hex[:8]}.partial")
+    # An empty folder is filled, not replaced: it may be a mount, or someone's working directory.
+    home = out if out.exists() else out.parent
+    draft = home / f".{uuid.uuid4().hex[:8]}{_DRAFT}"
     draft.mkdir(parents=True)
     try:
         yield draft
-        draft.replace(out)
+        require_unused(out)
+        if home == out:
+            for entry in list(draft.iterdir()):
+                entry.rename(out / entry.name)
+        else:
+            draft.rename(out)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rad.cli.commands import COMMANDS
 from rad.cli.compose import settings_from
+from rad.errors import RadError
 
 if TYPE_CHECKING:
     from rad.evaluation.metrics import Summary
@@ -55,5 +56,7 @@ def _words(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for key, value in settings.items():
         if isinstance(value, dict):
             yield from _words(value, f"{prefix}{key}.")
+        elif callable(value):
+            raise RadError(f'Name {key} as "module:factory", so that workers can import it.')
         else:
             yield f"{prefix}{key}={'null' if value is None else getattr(value, 'path', value)}"

@@ -3,6 +3,8 @@
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from rad.errors import RadError
+
 
 class Command(NamedTuple):
     summary: str
@@ -14,7 +16,12 @@ class Command(NamedTuple):
         return resolve_name(self.settings)
 
     def run(self, settings: Any) -> Any:
-        return resolve_name(self.function)(settings)
+        try:
+            return resolve_name(self.function)(settings)
+        except OSError as error:
+            raise RadError(
+                f"{error}. Check the path, its permissions and the free space."
+            ) from error
 
 
 COMMANDS = {

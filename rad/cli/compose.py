@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -58,7 +59,7 @@ def settings_from(command: str, words: Sequence[str]) -> Any:
         if key in known and _is_path(
             known[key]
         ):  # paths bypass Hydra's grammar, so they need no quoting
-            paths[key] = None if value == "null" else Path(value).expanduser()
+            paths[key] = None if value == "null" else Path(os.path.expanduser(value))
         else:
             overrides.append(word)
     try:
@@ -84,13 +85,24 @@ def sweep(command: str, words: Sequence[str]) -> list[Any]:
             values = (
                 list(override.sweep_string_iterator()) if override.is_sweep_override() else [value]
             )
+        if not values:
+            raise RadError(f"{word} holds no values to sweep over.")
         axes.append([f"{key}={each}" for each in values])
     runs = []
     for combination in itertools.product(*axes):
         settings = settings_from(command, combination)
         name = ",".join(word for word, axis in zip(combination, axes, strict=True) if len(axis) > 1)
         runs.append(settings.model_copy(update={"out": settings.out / name.replace("/", "_")}))
+    for settings in runs:
+        _require_inputs(settings)
     return runs
+
+
+def _require_inputs(settings: Settings) -> None:
+    """Find a mistyped path before the first run of a sweep, not hours into it."""
+    for key, path in settings:
+        if key != "out" and isinstance(path, Path) and not path.exists():
+            raise RadError(f"{key}={path} does not exist. Check the path.")
 
 
 def _split(command: str, word: str, known: list[str]) -> tuple[str, str]:
@@ -128,7 +140,7 @@ def _unreadable(words: list[str], error: Exception) -> RadError:
 
 def _explain(problem: Any) -> str:
     key, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "missing":
+    if problem["type"] == "missing" or problem["input"] is None:
         return f"{key}= is required."
     if isinstance(problem["input"], dict):  # a rule that ties several settings together
         return f"{key}: {message}." if key else f"{message}."

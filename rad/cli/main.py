@@ -1,26 +1,32 @@
 """The `rad` command."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
 from rad.cli.commands import COMMANDS
-from rad.cli.printing import CLOSINGS, command_help, overview
+from rad.cli.printing import CLOSINGS, command_help, metrics_table, overview
 from rad.errors import RadError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    usual = signal.signal(signal.SIGTERM, _interrupt)
     try:
         _dispatch(*(sys.argv[1:] if arguments is None else arguments))
     except RadError as error:
         print(f"rad: {error}", file=sys.stderr)
         return 1
-    except OSError as error:
-        print(f"rad: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print("rad: interrupted.", file=sys.stderr)
-        return 130
+        return 128 + (signal.SIGTERM if interrupt.args == (signal.SIGTERM,) else signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     return 0
+
+
+def _interrupt(number: int, _: object) -> None:
+    """Unwind as for Ctrl-C, so that workers stop and drafts are removed."""
+    raise KeyboardInterrupt(number)
 
 
 def _dispatch(name: str = "--help", *words: str) -> None:
@@ -42,13 +48,12 @@ def _run(name: str, words: Sequence[str]) -> None:
     from rad.cli.compose import settings_from, sweep
 
     overrides = [word for word in words if word not in ("-m", "--multirun")]
-    for settings in (
-        sweep(name, overrides) if len(overrides) < len(words) else [settings_from(name, words)]
-    ):
-        result = COMMANDS[name].run(settings)
+    runs = sweep(name, overrides) if len(overrides) < len(words) else [settings_from(name, words)]
+    results = {}
+    for settings in runs:
+        results[settings.out.name] = result = COMMANDS[name].run(settings)
         print(CLOSINGS[name](settings, result), flush=True)
-        if name == "import" and (report := result[1]).unreadable:
-            raise RadError(
-                f"{len(report.unreadable)} file(s) could not be read, and are not in the pack:\n"
-                f"{report.failures()}"
-            )
+        if name == "import" and result[1].unreadable:
+            raise RadError(result[1].failures())
+    if name == "eval" and len(runs) > 1:
+        print(f"\n{metrics_table(results)}")

@@ -84,14 +84,7 @@ def _packs(_: Any, packs: dict[str, Any]) -> str:
 
 def _imported(_: Any, result: Any) -> str:
     pack, report = result
-    lines = [
-        _pack(pack),
-        *(f"  egos left out ({why}): {count}" for why, count in report.refused_egos.most_common()),
-    ]
-    skipped = {"with no usable ego": report.without_ego, "seen twice": report.duplicates}
-    return "\n".join(
-        lines + [f"  scenes left out ({why}): {count}" for why, count in skipped.items() if count]
-    )
+    return "\n".join([_pack(pack), *report.left_out()])
 
 
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:

@@ -38,10 +38,17 @@ def evaluate(settings: EvalSettings) -> Summary:
         pack.path, np.arange(len(pack)), driver_named(settings.policy), settings, settings.seed
     )
     with start_workers(settings.workers, settings.device) as workers:
-        return score(workers, job, snapshot, settings.out, settings.policy)
+        return score(workers, job, snapshot, settings.out, settings.policy, settings.checkpoint)
 
 
-def score(workers: Workers, job: Job, snapshot: Snapshot | None, out: Path, policy: str) -> Summary:
+def score(
+    workers: Workers,
+    job: Job,
+    snapshot: Snapshot | None,
+    out: Path,
+    policy: str,
+    checkpoint: Path | None,
+) -> Summary:
     """Run a job, and write clips.csv and summary.json into the new folder `out`."""
     pack, started = Pack(job.pack), time.perf_counter()
     episodes = run_job(workers, job, snapshot, policy)
@@ -51,6 +58,8 @@ def score(workers: Workers, job: Job, snapshot: Snapshot | None, out: Path, poli
     driving = job.driving.model_dump(include=set(DrivingSettings.model_fields))
     how = {
         "policy": policy,
+        "checkpoint": checkpoint and str(checkpoint.absolute()),
+        "weights_fingerprint": snapshot and snapshot.fingerprint,
         **driving,
         "seed": job.seed,
         "suite": str(pack.path),

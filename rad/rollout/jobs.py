@@ -1,9 +1,9 @@
 """Jobs: rollouts described as small messages, and the runner that carries them out anywhere."""
 
-import uuid
+import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -30,7 +30,13 @@ class Snapshot:
 
     settings: PlannerSettings
     weights: dict[str, np.ndarray]
-    version: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for name in sorted(self.weights):
+            digest.update(self.weights[name].tobytes())
+        return digest.hexdigest()
 
     @classmethod
     def of(cls, planner: Planner) -> Self:
@@ -63,7 +69,7 @@ class Runner:
         self._device = pick_device(device)
         self._open = lru_cache(maxsize=8)(Pack)
         self._planner: Planner | None = None
-        self._version = ""
+        self._loaded = ""
 
     def run(self, job: Job, snapshot: Snapshot | None) -> Episodes:
         if callable(job.driver):
@@ -86,10 +92,10 @@ class Runner:
 
     def _planner_at(self, snapshot: Snapshot) -> Planner:
         if self._planner is None or self._planner.settings != snapshot.settings:
-            self._planner = Planner(snapshot.settings).to(self._device)
-        if self._version != snapshot.version:
+            self._planner, self._loaded = Planner(snapshot.settings).to(self._device), ""
+        if self._loaded != snapshot.fingerprint:
             self._planner.load_state_dict(
                 {name: torch.tensor(value) for name, value in snapshot.weights.items()}
             )
-            self._version = snapshot.version
+            self._loaded = snapshot.fingerprint
         return self._planner

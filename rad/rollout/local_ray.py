@@ -21,6 +21,7 @@ _QUIET = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or 127.0.0.1 is rewritten to the LAN address
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM prints a C++ stack
     "RAY_AUTH_MODE": "token",
     "RAY_ENABLE_AUTO_CONNECT": "0",  # or any stray call starts a stock Ray
 }
@@ -33,7 +34,7 @@ def local_ray(workers: int) -> Iterator[None]:
     with mock.patch.dict(os.environ, _QUIET, RAY_AUTH_TOKEN=_TOKEN):
         imported_before = "ray" in sys.modules
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import node, ray_constants, utils
 
         if imported_before and (ray_constants.ENABLE_RAY_CLUSTER or ray.is_initialized()):
             raise RadError(
@@ -43,7 +44,11 @@ def local_ray(workers: int) -> Iterator[None]:
         folder = tempfile.mkdtemp(prefix="rad-")
         try:
             # The API server is what asks for cloud metadata. Ray has no setting to skip it.
-            with mock.patch.object(node.Node, "start_api_server"):
+            # Ray would also take over SIGTERM, which is the program's to handle.
+            with (
+                mock.patch.object(node.Node, "start_api_server"),
+                mock.patch.object(utils, "set_sigterm_handler"),
+            ):
                 ray.init(
                     address="local",
                     num_cpus=workers,

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, Protocol
@@ -48,8 +49,12 @@ Driver = Callable[[Observer, State, Seeds], tuple[Plans, Choice | None]]
 def driver_of(policy: Policy, name: str) -> Driver:
     def drive(observer: Observer, state: State, seeds: Seeds) -> tuple[Plans, None]:
         seen, shape = observer.observe(state), (len(state), POINTS, 2)
-        with _ONE_AT_A_TIME:
-            plans = policy(seen, seeds)
+        try:
+            with _ONE_AT_A_TIME:
+                plans = policy(seen, seeds)
+        except Exception as error:
+            where = "".join(traceback.format_tb(error.__traceback__)[1:])
+            raise RadError(f"policy={name} failed with {error!r}:\n{where}".rstrip()) from error
         if not isinstance(plans, Tensor | np.ndarray) or plans.shape != shape:
             got = tuple(plans.shape) if hasattr(plans, "shape") else type(plans).__name__
             raise RadError(f"policy={name} returned {got}. Return a tensor of the shape {shape}.")

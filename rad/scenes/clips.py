@@ -52,7 +52,7 @@ class CutScene(NamedTuple):
 
 def cut(scene: Scene, egos: Egos = "all") -> tuple[CutScene, Counter[str]]:
     """The scene's clips, and a count by reason of the would-be egos that were turned down."""
-    total = scene.tracks.valid.shape[1]
+    total = int(np.flatnonzero(scene.tracks.valid.any(axis=0))[-1]) + 1
     if total <= HISTORY + SHORTEST:
         raise RadError(
             f"scene {scene.id} has no future to drive in: it lasts {(total - 1) * DT:.1f} s, and a "

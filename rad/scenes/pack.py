@@ -76,6 +76,8 @@ class Pack:
         self.path = Path(path).absolute()
         manifest_file = self.path / "pack.json"
         if not manifest_file.is_file():
+            if inner := sorted(self.path.glob("*/pack.json")):
+                raise RadError(f"{path} is a folder of packs. Name one, such as {inner[0].parent}.")
             cause = "is not a pack" if self.path.exists() else "does not exist"
             raise RadError(f"{path} {cause}. Make a pack with `rad import` or `rad synth`.")
         manifest = read_versioned(manifest_file, "pack", VERSION)
@@ -134,7 +136,11 @@ class Pack:
     def _names(self) -> dict[str, np.ndarray]:
         try:
             names = json.loads((self.path / "names.json").read_bytes())
-            return {key: np.array(names[key], object) for key in ("scenes", "families", "clips")}
+            scenes = len(self.tables.scenes)
+            counts = {"scenes": scenes, "families": scenes, "clips": len(self)}
+            return {
+                key: np.array(names[key], object).reshape(count) for key, count in counts.items()
+            }
         except (OSError, ValueError, KeyError) as error:
             raise self._damaged("names.json") from error
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rad.console import progress
+from rad.console import progress, say
 from rad.training.collector import Collector
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
@@ -39,6 +39,8 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
             )
             context.log("rollouts", rollouts, step)
 
+            if len(decisions) == 0:
+                say("The buffer is empty, so nothing is learned: lower grpo.least_spread.")
             update = discriminator.update(
                 decisions, rollouts["entropy"], context.rng(Stream.GRPO, batch), share
             )

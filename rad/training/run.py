@@ -1,11 +1,9 @@
 """`rad train`: pre-train, mine, train jointly, and evaluate."""
 
-import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch.utils.tensorboard import SummaryWriter
 
 from rad.console import say
@@ -39,7 +37,7 @@ def train(settings: TrainSettings) -> Results:
     inputs = {
         "data": data and data.imitation.pack.fingerprint,
         "val": data and data.val["val"].pack.fingerprint,
-        "init": hashlib.sha256(save(planner.weights())).hexdigest() if settings.init else None,
+        "init": Snapshot.of(planner).fingerprint if settings.init else None,
     }
     with (
         claim(settings, inputs),
@@ -117,6 +115,6 @@ def _evaluate(context: Context) -> Results:
             out = settings.out / "eval" / name / stage
             if not out.exists():
                 job = Job(pack.path, indices, CHOOSERS[stage], settings, settings.seed)
-                score(context.workers, job, snapshot, out, stage)
+                score(context.workers, job, snapshot, out, stage, settings.out)
             results[name][stage] = read_versioned(out / "summary.json", "results", VERSION)
     return results

@@ -2,6 +2,7 @@ import configparser
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,9 @@ def test_a_setting_overrides_its_preset(preset):
         ("synth out=o count=1,2", "add -m"),
         ("synth out=o count=[", "Cannot read"),
         ("synth out=o kind=wild", "'natural', 'safety' or 'efficiency'"),
+        ("synth -m out=o seed=range(0,0)", "no values"),
+        ("synth out=/dev/null/o", "not a writable folder"),
+        ("eval -m out=o policy=expert suite=.,typo", "suite=typo does not exist"),
         ("train out=o preset=huge", "Choose from demo, full"),
         ("train out=o grpo.group=1", "grpo.group=1"),
         ("train out=o grpo.learning_rate=nan", "finite"),
@@ -107,7 +111,27 @@ def test_a_sweep_over_awkward_paths(tmp_path, capsys):
     assert len(list(out.iterdir())) == 4
     summary = json.loads((out / "policy=stand-still,latch=5/summary.json").read_text())
     assert (summary["policy"], summary["latch"], summary["clips"]) == ("stand-still", 5, 3)
-    assert capsys.readouterr().out.count("EP@1.0") == 4
+    assert capsys.readouterr().out.count("| policy=expert,latch=4 ") == 1
+
+
+def test_an_empty_working_directory_is_filled_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(rad.synth(out=".", count=2)) == 2
+    assert Path("pack.json").exists()
+
+
+def test_sigterm_stops_the_processes_and_removes_the_draft(tmp_path):
+    line = [sys.executable, "-m", "rad", "synth", f"out={tmp_path / 'pack'}", "count=100000"]
+    process = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
+    while process.poll() is None and not any(
+        file.stat().st_size > 1e6 for file in tmp_path.glob(".*/samples.bin")
+    ):
+        time.sleep(0.1)
+    process.terminate()
+    # Every child holds the pipe open, so this returns only once all of them have gone.
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 143
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_wheel_lists_every_package():

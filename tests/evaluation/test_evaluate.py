@@ -51,7 +51,7 @@ def test_the_summary_on_disk_is_that_of_the_rows(tmp_path, run, hazards, policy)
         {name: np.array([float(row[name]) for row in rows]) for name in list(rows[0])[3:]}
     )
     assert {name: saved[name] for name in again} == pytest.approx(again)
-    assert saved["version"] == 1
+    assert (saved["version"], saved["checkpoint"]) == (1, str(run))
 
 
 def test_the_example_policy_beats_coasting(tmp_path, hazards):
@@ -82,6 +82,7 @@ def test_training_scenes_must_be_asked_for(tmp_path, run):
         ("misshapen", r"returned \(22, 4, 2\)"),
         ("not_finite", "not finite"),
         ("not_a_policy", "must return a callable"),
+        ("failing", r"(?s)ZeroDivisionError.*policies\.py"),
         ("absent", "could not be made"),
     ],
 )

@@ -98,6 +98,40 @@ def test_an_import_keeps_what_it_can_and_lists_the_rest(tmp_path, capsys):
     assert len(rad.Pack(tmp_path / "pack")) == 2
 
 
+def test_links_are_followed_once_and_a_dangling_one_is_listed(tmp_path):
+    save(tmp_path / "disk" / "log.pkl", scenario(SCENE))
+    (tmp_path / "logs").mkdir()
+    for name, target in {"disk": "../disk", "loop": ".", "gone.pkl": "nowhere"}.items():
+        (tmp_path / "logs" / name).symlink_to(target)
+    pack, report = rad.import_logs(source=tmp_path / "logs", out=tmp_path / "pack")
+    assert (len(pack), report.duplicates, [file.name for file in report.unreadable]) == (
+        2,
+        0,
+        ["gone.pkl"],
+    )
+
+
+def test_an_import_with_no_clips_still_says_why(tmp_path):
+    save(
+        tmp_path / "logs/masked.pkl",
+        scenario(scene_with(mover(0, 0, 10, valid=np.arange(STEPS) < 11))),
+    )
+    save(tmp_path / "logs/anonymous.pkl", scenario(SCENE, sdc_id=None))
+    with pytest.raises(RadError, match=r"(?s)egos=all.*no usable ego.*masked\.pkl: .* no future"):
+        rad.import_logs(source=tmp_path / "logs", out=tmp_path / "pack", egos="recorded")
+
+
+def test_nuscenes_velocities_do_not_look_ahead(tmp_path):
+    data = scenario(SCENE, dataset="nuscenes")
+    data["tracks"]["1"]["state"]["velocity"] = np.column_stack([np.arange(STEPS), np.zeros(STEPS)])
+    assert list(read_scenarionet(save(tmp_path / "log.pkl", data)).tracks.velocity[1, :4, 0]) == [
+        0,
+        0,
+        1,
+        2,
+    ]
+
+
 @pytest.mark.parametrize("folder", ["waymo-test", "samples/scenarionet"])
 def test_the_expert_drives_real_logs_cleanly(tmp_path, logs, folder):
     pack, report = rad.import_logs(source=logs / folder, out=tmp_path / "pack")

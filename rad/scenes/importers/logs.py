@@ -1,5 +1,6 @@
 """`rad import`: log files to a pack."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,7 +27,14 @@ class ImportReport:
     duplicates: int = 0
 
     def failures(self) -> str:
-        return "\n".join(f"  {file}: {reason}." for file, reason in self.unreadable.items())
+        lines = [f"  {file}: {reason}." for file, reason in self.unreadable.items()]
+        return "\n".join([f"{len(lines)} file(s) could not be imported:", *lines]) if lines else ""
+
+    def left_out(self) -> list[str]:
+        counts = {f"egos left out ({why})": count for why, count in self.refused_egos.most_common()}
+        counts["scenes left out (no usable ego)"] = self.without_ego
+        counts["scenes left out (seen twice)"] = self.duplicates
+        return [f"  {what}: {count}" for what, count in counts.items() if count]
 
 
 def import_logs(settings: ImportSettings) -> tuple[Pack, ImportReport]:
@@ -35,15 +43,24 @@ def import_logs(settings: ImportSettings) -> tuple[Pack, ImportReport]:
     return write_pack(settings.out, _scenes(_files(settings.source), settings.egos, report)), report
 
 
+def _raise(error: OSError) -> None:
+    raise error
+
+
 def _files(source: Path) -> list[Path]:
     if not source.exists():
         raise RadError(f"source={source} does not exist. Give a log file or a folder of them.")
     if source.is_file():
         return [source]
-    found = [file for file in source.rglob("*.pkl") if file.is_file()]
-    files = sorted(
-        file for file in found if file.name not in INDEX_FILES and not file.name.startswith(".")
-    )
+    files, visited = [], set()
+    for folder, subfolders, names in os.walk(source, onerror=_raise, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:  # a link back into the tree
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders.sort()
+        scenarios = (name for name in names if name.endswith(".pkl") and name not in INDEX_FILES)
+        files += [Path(folder, name) for name in sorted(scenarios) if not name.startswith(".")]
     if not files:
         raise RadError(
             f"{source} holds no ScenarioNet scenarios (*.pkl). Convert logs with ScenarioNet first."
@@ -56,6 +73,8 @@ def _read(egos: Egos, file: Path) -> tuple[CutScene, Counter[str]] | str:
     try:
         if file.stat().st_size > _LARGEST_FILE:
             return "larger than the limit of 1 GiB for one scenario"
+        if file.suffix != ".pkl":
+            return "not a ScenarioNet .pkl file. Convert it with ScenarioNet first"
         return cut(read_scenarionet(file), egos)
     except (RadError, OSError) as error:
         return str(error)
@@ -80,5 +99,10 @@ def _scenes(files: list[Path], egos: Egos, report: ImportReport) -> Iterator[Cut
             yield scene
         else:
             report.without_ego += 1
-    if not seen:
-        raise RadError(f"Nothing could be imported:\n{report.failures()}")
+    if len(seen) == report.without_ego:
+        hint = " Try egos=all." if seen and egos == "recorded" else ""
+        raise RadError(
+            "\n".join(
+                [f"No clip could be imported.{hint}", *report.left_out(), report.failures()]
+            ).strip()
+        )

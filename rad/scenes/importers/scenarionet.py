@@ -62,6 +62,9 @@ def _scene(data: dict[str, Any]) -> Scene:
     )
     if recorder is not None:  # the nuScenes converter swaps this car's length and width
         tracks.size[recorder] = np.sort(tracks.size[recorder])[::-1]
+    if metadata.get("dataset") == "nuscenes":  # its velocities look one step ahead
+        known = tracks.valid[:, 1:] & tracks.valid[:, :-1]
+        tracks.velocity[:, 1:][known] = tracks.velocity[:, :-1][known]
     road = RoadMap(
         list(lanes.values()),
         [
