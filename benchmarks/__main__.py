@@ -26,7 +26,6 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
     planner = Planner.load(run)
     snapshot = Snapshot.of(planner)
     yield commands.synthesis(scratch / "synthetic", 5_000)
-    yield commands.synthesis(scratch / "large", 50_000)
     packs = {"synthetic": Pack(scratch / "synthetic")}
     if logs:
         yield commands.importing(logs, scratch / "logs")
@@ -39,6 +38,7 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
         yield closed_loop.outside_the_networks(name, pack, planner)
         yield commands.evaluation(name, pack, run, scratch)
     yield closed_loop.share_of_peak(packs["synthetic"], planner)
+    yield commands.synthesis(scratch / "large", 50_000)
     yield closed_loop.on_ray(packs, Pack(scratch / "large"), snapshot)
     yield commands.help_text()
     yield commands.training("synthetic", run, scratch / "run")

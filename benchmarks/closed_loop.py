@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -109,10 +110,10 @@ def on_ray(packs: dict[str, Pack], large: Pack, snapshot: Snapshot) -> Iterator[
     """A pool of one worker and a pool of two share a Ray, and take turns."""
     from rad.rollout.local_ray import local_ray
 
-    with local_ray(3):
+    with local_ray(3), ThreadPoolExecutor(2) as waiters:
         from rad.rollout.ray_workers import RayWorkers
 
-        one, two = RayWorkers(1, "cpu"), RayWorkers(2, "cpu")
+        one, two = RayWorkers(1, "cpu", waiters), RayWorkers(2, "cpu", waiters)
         for name, pack in packs.items():
             alone, together = _rates(Drive(one, pack, snapshot), Drive(two, pack, snapshot))
             yield Row(

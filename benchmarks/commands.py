@@ -1,6 +1,8 @@
 """Whole commands, each in a process of its own, with the kernels already compiled."""
 
 import itertools
+import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,11 +15,16 @@ from rad.training.config import TrainSettings
 
 def synthesis(out: Path, count: int) -> Iterator[Row]:
     time = seconds(lambda: rad_command("synth", f"out={out}", f"count={count}", "seed=31"))
+    os.sync()  # so that writing it out does not slow the next benchmark
     yield Row(f"rad synth, {count:,} clips", count / time, "clips/s", 200)
 
 
 def importing(logs: Path, out: Path) -> Iterator[Row]:
-    time = seconds(lambda: rad_command("import", f"source={logs}", f"out={out}"))
+    def run() -> None:
+        shutil.rmtree(out, ignore_errors=True)
+        rad_command("import", f"source={logs}", f"out={out}")
+
+    (time,) = median_seconds(run, rounds=3)
     scenes = len(Pack(out).tables.scenes)
     yield Row(f"rad import, {scenes:,} scenes", scenes / time, "scenes/s", 40)
 

@@ -48,17 +48,19 @@ def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
 
 
 def warp_against_kornia(frames: int, group: int = 4) -> Iterator[Row]:
-    """One thread each. kornia gets the faster of copying each frame and calling once per frame."""
+    """Each is given its matrices and one thread.
+
+    kornia is timed both on copied frames and with a call for each frame, and the faster counts.
+    """
     view, rng = Grid(), np.random.default_rng(0)
     reference = view.reference()
     maps = torch.rand(frames, CHANNELS, *reference.shape)
     poses = rng.normal(0, (5, 1, 0.1), (frames, group, 3))
     pixels = torch.from_numpy(_pixel_matrices(poses, reference, view)).float()
+    matrices = torch.from_numpy(sampling_matrices(0 * poses, poses, reference, view))
 
     def ours() -> torch.Tensor:
-        return warp(
-            maps, torch.from_numpy(sampling_matrices(0 * poses, poses, reference, view)), view
-        )
+        return warp(maps, matrices, view)
 
     def copied() -> torch.Tensor:
         return warp_affine(maps.repeat_interleave(group, 0), pixels.flatten(0, 1), view.shape)

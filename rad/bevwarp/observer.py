@@ -13,7 +13,7 @@ from torch import Tensor
 from rad.bevwarp.grid import Grid, View
 from rad.bevwarp.raster import CHANNELS, Poses, rasterise
 from rad.bevwarp.state import State
-from rad.bevwarp.warp import blind_share, sampling_matrices, warp, windows
+from rad.bevwarp.warp import blind_share, bounds, sampling_matrices, warp, windows
 from rad.physics.frames import frame_at, local_from_world
 from rad.physics.jit import kernel, wide
 from rad.physics.paths import SPACING, frame_on, value_at
@@ -58,9 +58,12 @@ class Observer:
 
     def blind_share(self, state: State) -> Float[np.ndarray, " episode"]:
         """The share of each episode's cells for which the log has no source."""
-        if self.view == "exact":
-            return np.zeros(len(state), np.float32)
-        return blind_share(torch.from_numpy(self._matrices(state)[1]), self.grid).numpy()
+        shares = np.zeros(len(state), np.float32)
+        if self.view == "warp":
+            matrices = self._matrices(state)[1]
+            beyond = (np.abs(bounds(matrices, self.grid)) > 1).any(axis=(1, 2))
+            shares[beyond] = blind_share(torch.from_numpy(matrices[beyond]), self.grid).numpy()
+        return shares
 
     def _describe(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         routes = np.empty((len(state), ROUTE_POINTS, 2), np.float32)

@@ -120,7 +120,12 @@ def _paint(canvas: _Canvas, channel: int, box: Box, z: float, soft: float, value
 
 @kernel
 def _draw_lines(canvas: _Canvas, channel: int, lines: Records, ridge: float) -> None:
+    (top, bottom), (first, last), cell = canvas.rows, canvas.columns, canvas.cell
+    x, y = world_from_local(canvas.corner, (top + bottom) * cell / 2, (first + last) * cell / 2)
+    sight = norm(wide(bottom - top), wide(last - first)) * cell / 2 + ridge + cell
     for i in range(len(lines)):
+        if (lines[i].x - x) ** 2 + (lines[i].y - y) ** 2 > (sight + lines[i].half_length) ** 2:
+            continue
         line = line_box(lines[i])
         # Half a cell longer at each end, so that the joints of a polyline do not show.
         box = Box(line.frame, line.half_length + canvas.cell / 2, ridge / 2)

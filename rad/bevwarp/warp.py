@@ -60,15 +60,20 @@ def warp(
     return rearrange(views, "f c r (row column) -> f r c row column", row=view.shape[0])
 
 
+def bounds(matrices: Float[np.ndarray, "view 2 3"], view: Grid) -> Float[np.ndarray, "view 2 2"]:
+    """Each view's lowest and highest row, then column, where the reference frame spans [-1, 1]."""
+    middle = matrices @ (*view.centre, 1.0)
+    reach = np.abs(matrices[..., :2]) @ view.span / 2
+    return np.stack([middle - reach, middle + reach], axis=-1)[:, ::-1]
+
+
 def windows(
     matrices: Float[np.ndarray, "view 2 3"], reference: Grid, view: Grid
 ) -> Int[np.ndarray, "view 2 2"]:
     """The ranges of rows and of columns of the reference frame that each view can read."""
-    middle = matrices @ (*view.centre, 1.0)
-    reach = np.abs(matrices[..., :2]) @ view.span / 2
-    bounds = np.stack([middle - reach, middle + reach], axis=-1)[:, ::-1]
     cells = np.array(reference.shape)[:, None]
-    return np.clip((bounds + 1) * cells / 2 + (-1, 2), 0, cells).astype(np.int64, order="C")
+    edges = (bounds(matrices, view) + 1) * cells / 2 + (-1, 2)
+    return np.clip(edges, 0, cells).astype(np.int64, order="C")
 
 
 def blind_share(matrices: Float[Tensor, "*view 2 3"], view: Grid) -> Float[Tensor, "*view"]:

@@ -55,6 +55,7 @@ def run_episodes(
     record: bool = False,
 ) -> Episodes:
     """`group` rollouts of each clip. Finished episodes leave the batch."""
+    observer.pack.prefetch(clips)
     state = logged_state(observer.pack, np.repeat(clips, group))
     episode_seeds = derive(seed, state["clip"], np.tile(np.arange(group), len(clips)))
     blind, looks, decisions = np.zeros(len(state)), np.zeros(len(state)), []

@@ -3,6 +3,8 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from queue import SimpleQueue
 from typing import Any
 
 import ray
@@ -38,18 +40,25 @@ class RolloutWorker(EnvRunner):
 
 
 class RayWorkers:
-    def __init__(self, count: int, device: str) -> None:
+    """Each chunk goes to whichever worker is free. `waiters` needs a thread for each worker."""
+
+    def __init__(self, count: int, device: str, waiters: Executor) -> None:
         kind = pick_device(device).type
         gpus = 1 / math.ceil(count / torch.cuda.device_count()) if kind == "cuda" else 0
         worker = ray.remote(num_cpus=1, num_gpus=math.floor(gpus * 1e4) / 1e4)(RolloutWorker)
-        self._turns = itertools.cycle([worker.remote(index, kind) for index in range(count)])
+        self._waiters, self._free = waiters, SimpleQueue[Any]()
+        for index in range(count):
+            self._free.put(worker.remote(index, kind))
 
     def submit(self, chunks: Sequence[Job], snapshot: Snapshot | None) -> Iterator[Episodes]:
-        shared = ray.put(snapshot)
-        return map(
-            _result,
-            [next(self._turns).sample.remote(job=chunk, snapshot=shared) for chunk in chunks],
-        )
+        return self._waiters.map(self._run, chunks, itertools.repeat(ray.put(snapshot)))
+
+    def _run(self, job: Job, snapshot: "ray.ObjectRef[Snapshot | None]") -> Episodes:
+        worker = self._free.get()
+        try:
+            return _result(worker.sample.remote(job=job, snapshot=snapshot))
+        finally:
+            self._free.put(worker)
 
 
 def _result(promise: "ray.ObjectRef[Episodes]") -> Episodes:

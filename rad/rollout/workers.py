@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -42,10 +42,10 @@ def start_workers(count: int, device: str) -> Iterator[Workers]:
         return
     from rad.rollout.local_ray import local_ray
 
-    with local_ray(count):
+    with local_ray(count), ThreadPoolExecutor(count) as waiters:
         from rad.rollout.ray_workers import RayWorkers
 
-        yield RayWorkers(count, device)
+        yield RayWorkers(count, device, waiters)
 
 
 def run_job(

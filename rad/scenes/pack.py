@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -86,6 +87,7 @@ class Pack:
             rows = [manifest["rows"][name] for name in PackTables._fields]
         except (KeyError, TypeError) as error:
             raise self._damaged("pack.json") from error
+        self._maps: dict[str, mmap.mmap] = {}
         self.tables = PackTables(*map(self._map, PackTables._fields, _TYPES, rows))
         if not len(self):
             raise RadError(f"{path} holds no clips. Make it again from logs that have some.")
@@ -106,6 +108,17 @@ class Pack:
     def families(self) -> np.ndarray:
         """The family of each clip's scene."""
         return self._names["families"][self.tables.clips["scene"]]
+
+    def prefetch(self, clips: Int[np.ndarray, " clip"]) -> None:
+        """Ask the disk for these clips all at once, so that driving does not wait for each."""
+        rows = self.tables.clips[clips]
+        scenes = self.tables.scenes[np.unique(rows["scene"])]
+        wanted = {"routes": rows["route"], **{name: scenes[name] for name in SceneTables._fields}}
+        for name, spans in wanted.items():
+            for start, end in (spans * getattr(self.tables, name).strides[0]).tolist():
+                if start < end:
+                    page = start - start % mmap.PAGESIZE
+                    self._maps[name].madvise(mmap.MADV_WILLNEED, page, end - page)
 
     def select(self, clips: Int[np.ndarray, " clip"]) -> Iterator[CutScene]:
         """The scenes of these clips, each holding only those clips, to write to another pack."""
@@ -148,8 +161,11 @@ class Pack:
         file = self.path / f"{name}.bin"
         if not file.is_file() or file.stat().st_size != rows * dtype.itemsize:
             raise self._damaged(file.name)
-        # An empty file cannot be mapped. Both kinds of buffer are read-only.
-        return np.frombuffer(np.memmap(file, mode="r") if rows else b"", dtype)
+        if not rows:  # an empty file cannot be mapped
+            return np.frombuffer(b"", dtype)
+        with file.open("rb") as stream:
+            self._maps[name] = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(self._maps[name], dtype)
 
     def _damaged(self, file: str) -> RadError:
         return RadError(

@@ -1,5 +1,6 @@
 """`rad import`: log files to a pack."""
 
+import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -70,6 +71,8 @@ def _files(source: Path) -> list[Path]:
 
 def _read(egos: Egos, file: Path) -> tuple[CutScene, Counter[str]] | str:
     """The file's clips and refused egos, or why it cannot be read."""
+    collecting = gc.isenabled()
+    gc.disable()  # scanning a scenario's thousands of dicts would take a quarter of the time
     try:
         if file.stat().st_size > _LARGEST_FILE:
             return "larger than the limit of 1 GiB for one scenario"
@@ -78,6 +81,9 @@ def _read(egos: Egos, file: Path) -> tuple[CutScene, Counter[str]] | str:
         return cut(read_scenarionet(file), egos)
     except (RadError, OSError) as error:
         return str(error)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _scenes(files: list[Path], egos: Egos, report: ImportReport) -> Iterator[CutScene]:
