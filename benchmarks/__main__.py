@@ -65,13 +65,17 @@ def line(row: Row, peer: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument(
         "--run", type=Path, required=True, help="a finished run on synthetic scenes"
     )
     parser.add_argument("--logs", type=Path, help="a folder of real logs")
-    parser.add_argument("--json", type=Path, default=Path("runs/bench.json"))
+    parser.add_argument("--json", type=Path, default=Path("runs/bench.json"), help="the output")
     arguments = parser.parse_args()
+    if not (arguments.run / "planner").is_dir():
+        parser.error(f"{arguments.run} is not a finished run. Make one with `make demo`.")
+    if arguments.logs and not arguments.logs.exists():
+        parser.error(f"{arguments.logs} does not exist.")
 
     rows, peers = [], []
     with tempfile.TemporaryDirectory() as scratch:
