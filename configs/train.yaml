@@ -1,5 +1,5 @@
 defaults:
   - train_defaults
-  - method: rad2
+  - method: rad2-dense
   - preset: demo
   - _self_

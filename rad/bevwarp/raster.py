@@ -14,7 +14,9 @@ from jaxtyping import Float, Float32, Int
 from rad.bevwarp.grid import Grid
 from rad.physics.boxes import Box, extent
 from rad.physics.frames import (
+    DT,
     Frame,
+    clamp,
     frame_at,
     local_from_world,
     norm,
@@ -24,7 +26,7 @@ from rad.physics.frames import (
 )
 from rad.physics.jit import Record, Records, kernel, wide
 from rad.scenes.pack import Pack, PackTables, clip_of
-from rad.scenes.tables import SceneTables, agent_box, line_box
+from rad.scenes.tables import SceneTables, frame_of, line_box
 
 Poses = Float[np.ndarray, "view 3"]
 """Rows of x, y and heading."""
@@ -46,6 +48,9 @@ class Channel(IntEnum):
 CHANNELS = len(Channel)
 
 _BEFORE = 5  # steps
+_TREND = 3  # steps over which an agent's acceleration is measured
+_ACCELERATIONS = (-8.0, 2.0)
+_MOVING = 0.5  # m/s, above which an agent is taken to face the way that it goes
 _LIGHT_VALUES = (0.0, -1.0, 0.65, 1.0, 0.35)  # by `Light`
 _LANE_RIDGE, _EDGE_RIDGE = 2.0, 1.5  # metres from a line at which its value has fallen to 0
 _STOP_LINE = (1.0, 1.5)  # half length and half width
@@ -88,22 +93,34 @@ def _slab(start: float, inverse: float, reach: float) -> tuple[float, float]:
 
 
 @kernel
-def _paint(canvas: _Canvas, channel: int, box: Box, z: float, soft: float, value: float) -> None:
+def _paint(
+    canvas: _Canvas,
+    channel: int,
+    box: Box,
+    z: float,
+    soft: float,
+    value: float,
+    trails: tuple[float, float] = (0.0, 0.0),
+) -> None:
     """Paint a box whose sides fade over `soft` metres, and whose ends over one cell.
 
-    The largest magnitude painted on a cell stays.
+    `trails` draws out the fading of its back and of its front by so many metres. The largest
+    magnitude painted on a cell stays.
     """
     (top, bottom), (first, last), per_metre = canvas.rows, canvas.columns, 1 / canvas.cell
     x, y = local_from_world(canvas.corner, box.frame.x, box.frame.y)
     cos, sin = rotate_into(canvas.corner, box.frame.cos, box.frame.sin)
-    frame = Frame(x * per_metre, y * per_metre, cos, sin)
-    cells = Box(frame, box.half_length * per_metre + 0.5, (box.half_width + soft / 2) * per_metre)
+    back, front = trails
+    shift, half_length = (front - back) / 2, box.half_length + (front + back) / 2
+    frame = Frame((x + shift * cos) * per_metre, (y + shift * sin) * per_metre, cos, sin)
+    cells = Box(frame, half_length * per_metre + 0.5, (box.half_width + soft / 2) * per_metre)
     height, width = extent(cells, 1.0, 0.0), extent(cells, 0.0, 1.0)
     if not (top - height < frame.x < bottom + height and first - width < frame.y < last + width):
         return
     if not same_level(z - canvas.z, norm(box.frame.x - canvas.eye.x, box.frame.y - canvas.eye.y)):
         return
     maps, steepness = canvas.maps, canvas.cell / soft
+    rising, falling = 1 / (1 + back * per_metre), 1 / (1 + front * per_metre)
     per_along = 1 / (sin if abs(sin) > 1e-9 else 1e-9)
     per_across = 1 / (cos if abs(cos) > 1e-9 else 1e-9)
     for i in range(max(math.ceil(frame.x - height), top), min(math.ceil(frame.x + height), bottom)):
@@ -111,7 +128,10 @@ def _paint(canvas: _Canvas, channel: int, box: Box, z: float, soft: float, value
         low, high = _slab(along, per_along, cells.half_length)
         low2, high2 = _slab(across, per_across, cells.half_width)
         for j in range(math.ceil(max(low, low2, first)), math.ceil(min(high, high2, last))):
-            ends = min(cells.half_length - abs(along + j * sin), 1.0)
+            place = along + j * sin
+            ends = min(
+                (cells.half_length + place) * rising, (cells.half_length - place) * falling, 1.0
+            )
             sides = min((cells.half_width - abs(across + j * cos)) * steepness, 1.0)
             at = np.uint64(channel), np.uint64(i), np.uint64(j)  # unsigned: no check for wrapping
             painted, there = np.float32(value * ends * sides), maps[at]
@@ -133,18 +153,47 @@ def _draw_lines(canvas: _Canvas, channel: int, lines: Records, ridge: float) -> 
 
 
 @kernel
-def _draw_agent(canvas: _Canvas, agent: Record, sample: Record, channel: int, seconds: int) -> None:
-    """Draw an agent on `channel`, and on the next ones as it would move on for `seconds`."""
-    if not sample.valid:
+def _visible_box(canvas: _Canvas, agent: Record, frame: Frame) -> Box:
+    """At least a cell in size, or a pedestrian would fade away."""
+    return Box(frame, max(agent.length, canvas.cell) / 2, max(agent.width, canvas.cell) / 2)
+
+
+@kernel
+def _draw_agent(canvas: _Canvas, channel: int, agent: Record, sample: Record) -> None:
+    if sample.valid:
+        box = _visible_box(canvas, agent, frame_of(sample))
+        _paint(canvas, channel, box, wide(sample.z), canvas.cell, 1.0)
+
+
+@kernel
+def _travelled(speed: float, acceleration: float, seconds: float) -> float:
+    moving = min(seconds, speed / -acceleration) if acceleration < 0 else seconds
+    return (speed + acceleration * moving / 2) * moving
+
+
+@kernel
+def _draw_forecast(canvas: _Canvas, agent: Record, earlier: Record, now: Record) -> None:
+    """Draw where an agent will be in 1, 2 and 3 s if it keeps its course and acceleration.
+
+    Each box fades out towards where the agent is a second sooner and a second later. So the
+    channels cover its whole path, and their values say when it passes.
+    """
+    if not now.valid:
         return
-    frame, half_length, half_width = agent_box(agent, sample)
-    least = canvas.cell / 2  # or a pedestrian would fade away
-    for later in range(seconds + 1):
-        moved = Frame(
-            frame.x + sample.vx * later, frame.y + sample.vy * later, frame.cos, frame.sin
-        )
-        box = Box(moved, max(half_length, least), max(half_width, least))
-        _paint(canvas, channel + later, box, wide(sample.z), canvas.cell, 1.0)
+    frame, speed, acceleration = frame_of(now), norm(wide(now.vx), wide(now.vy)), 0.0
+    if speed > _MOVING:
+        frame = Frame(frame.x, frame.y, now.vx / speed, now.vy / speed)
+        if earlier.valid:
+            change = (speed - norm(wide(earlier.vx), wide(earlier.vy))) / (_TREND * DT)
+            acceleration = clamp(change, _ACCELERATIONS[0], _ACCELERATIONS[1])
+    sooner, then = 0.0, _travelled(speed, acceleration, 1.0)
+    for seconds in range(1, CHANNELS - Channel.AGENTS.value):
+        later = _travelled(speed, acceleration, seconds + 1.0)
+        x, y = world_from_local(frame, then, 0.0)
+        box = _visible_box(canvas, agent, Frame(x, y, frame.cos, frame.sin))
+        channel, trails = Channel.AGENTS.value + seconds, (then - sooner, later - then)
+        _paint(canvas, channel, box, wide(now.z), canvas.cell, 1.0, trails)
+        sooner, then = then, later
 
 
 @kernel
@@ -156,15 +205,10 @@ def _draw_scene(canvas: _Canvas, scene: SceneTables, ego: int, step: int) -> Non
     _draw_lines(canvas, Channel.EDGES.value, scene.edges, _EDGE_RIDGE)
     for j in range(len(scene.agents)):
         if j != ego:
-            before, now = scene.samples[j, max(step - _BEFORE, 0)], scene.samples[j, step]
-            _draw_agent(canvas, scene.agents[j], before, Channel.AGENTS_BEFORE.value, 0)
-            _draw_agent(
-                canvas,
-                scene.agents[j],
-                now,
-                Channel.AGENTS.value,
-                CHANNELS - 1 - Channel.AGENTS.value,
-            )
+            agent, track = scene.agents[j], scene.samples[j]
+            _draw_agent(canvas, Channel.AGENTS_BEFORE.value, agent, track[max(step - _BEFORE, 0)])
+            _draw_agent(canvas, Channel.AGENTS.value, agent, track[step])
+            _draw_forecast(canvas, agent, track[max(step - _TREND, 0)], track[step])
     for k in range(len(scene.signals)):
         signal, value = scene.signals[k], _LIGHT_VALUES[scene.lights[k, step]]
         box = Box(frame_at(signal.x, signal.y, signal.heading), _STOP_LINE[0], _STOP_LINE[1])

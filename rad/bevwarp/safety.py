@@ -1,25 +1,31 @@
-"""Collisions with logged agents, time to collision, and blame."""
+"""Time to collision, blame, and running red lights."""
 
 import math
 
 import numpy as np
 from jaxtyping import Int
 
-from rad.bevwarp.state import TTC_LIMIT
 from rad.physics.bicycle import HALF_WHEELBASE
 from rad.physics.boxes import NEVER, Box, extent, first_touch
-from rad.physics.frames import DT, Frame, local_from_world, norm, world_from_local
+from rad.physics.frames import (
+    DT,
+    Frame,
+    frame_at,
+    local_from_world,
+    norm,
+    same_level,
+    world_from_local,
+)
 from rad.physics.jit import Record, Records, kernel, wide
 from rad.scenes.contact import contact
 from rad.scenes.routes import nearest_lane
-from rad.scenes.scene import Kind
-from rad.scenes.tables import agent_box, frame_of
-
-TTC_STEPS = round(TTC_LIMIT / DT)
+from rad.scenes.scene import Kind, Light
+from rad.scenes.tables import SceneTables, agent_box, frame_of
 
 _STOPPED = 0.05  # m/s
 _BEHIND = math.radians(150)
 _HALF_LANE = 1.85  # metres; maps give centre lines, not widths
+_SAME_WAY = math.cos(math.radians(45))
 
 
 @kernel
@@ -38,12 +44,13 @@ def time_to_collision(
     ego: Box,
     z: float,
     speed: float,
+    limit: float,
 ) -> tuple[float, int]:
     """Eq. 12: when the ego, held at its speed and heading, would meet a logged agent, and which."""
-    least, threat = TTC_LIMIT, -1
+    least, threat = limit, -1
     for j in near:
         before = ego
-        for k in range(min(TTC_STEPS, samples.shape[1] - 1 - step)):
+        for k in range(samples.shape[1] - 1 - step):
             if k * DT >= least:
                 break
             after = moved(ego, speed * (k + 1) * DT)
@@ -93,3 +100,27 @@ def is_at_fault(
     if first_touch(front_edge, agent_box(agent, sample), dx, dy) < NEVER:
         return True
     return state.offroad or not _within_one_lane(lanes, ego, z)
+
+
+@kernel
+def runs_red(scene: SceneTables, step: int, before: Box, after: Box, z: float) -> bool:
+    """Whether the ego's nose crosses a stop line that faces it and shows red.
+
+    Lanes that fork share a stop line. It is run only if none of them may go.
+    """
+    old, new = moved(before, before.half_length).frame, moved(after, after.half_length).frame
+    reach = _HALF_LANE + abs(new.x - old.x) + abs(new.y - old.y)
+    red = False
+    for k in range(len(scene.signals)):
+        signal, light = scene.signals[k], scene.lights[k, step]
+        if max(abs(signal.x - new.x), abs(signal.y - new.y)) > reach:
+            continue
+        line = frame_at(signal.x, signal.y, signal.heading)
+        past, aside = local_from_world(line, new.x, new.y)
+        crossed = local_from_world(line, old.x, old.y)[0] < 0 <= past and abs(aside) < _HALF_LANE
+        facing = line.cos * new.cos + line.sin * new.sin > _SAME_WAY
+        if crossed and facing and same_level(signal.z - z, 0.0):
+            if light in (Light.GREEN.value, Light.YELLOW.value):
+                return False
+            red |= light == Light.RED.value
+    return red

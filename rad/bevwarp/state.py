@@ -35,6 +35,7 @@ STATE = record(
     at_fault="?",
     offroad="?",
     offroute="?",
+    ran_red="?",
     uncomfortable="?",
     felt_forward="f8",  # smoothed accelerations and yaw rate, for comfort
     felt_lateral="f8",
@@ -62,7 +63,7 @@ def logged_state(
 
 
 @kernel
-def _logged_arc(track: Records, route: Path, first: int, last: int, arc: float) -> float:
+def logged_arc(track: Records, route: Path, first: int, last: int, arc: float) -> float:
     """Follow the log along the route from step `first`, near `arc`, to step `last`."""
     for step in range(first, last + 10, 10):
         sample = track[min(step, last)]
@@ -91,8 +92,8 @@ def _copy_log(pack: PackTables, state: State) -> None:
         ego.x, ego.y, ego.heading = now.x, now.y, math.atan2(wide(now.sin), wide(now.cos))
         ego.speed = max(now.vx * now.cos + now.vy * now.sin, 0.0)
         ego.slip = _logged_slip(track, ego.step, scene.agents[clip.ego])
-        ego.arc = ego.start_arc = _logged_arc(track, route, clip.start, ego.step, wide(0))
-        ego.expert_arc = _logged_arc(track, route, ego.step, clip.start + clip.steps, ego.arc)
+        ego.arc = ego.start_arc = logged_arc(track, route, clip.start, ego.step, wide(0))
+        ego.expert_arc = logged_arc(track, route, ego.step, clip.start + clip.steps, ego.arc)
 
 
 def relocate(pack: Pack, state: State) -> State:

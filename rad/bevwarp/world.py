@@ -5,7 +5,7 @@ from jaxtyping import Float, Int
 
 from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, edges_near, enclosing, widened
 from rad.bevwarp.comfort import feel
-from rad.bevwarp.safety import TTC_STEPS, is_at_fault, moved, time_to_collision
+from rad.bevwarp.safety import is_at_fault, moved, runs_red, time_to_collision
 from rad.bevwarp.state import TTC_LIMIT, State
 from rad.physics.bicycle import HALF_WHEELBASE, Bicycle, advance
 from rad.physics.boxes import NEVER, Box
@@ -46,7 +46,9 @@ def _body(car: Bicycle, agent: Record) -> Box:
 
 
 @kernel
-def _areas(car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"]) -> tuple[Box, Box]:
+def _areas(
+    car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"], foresight: float
+) -> tuple[Box, Box]:
     """Boxes around all that the ego covers during a latch, without and with its TTC projections."""
     start = _body(car, agent)
     driven = projected = widened(NO_SWEEP, start.frame, start)
@@ -57,7 +59,7 @@ def _areas(car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"]) -
             widened(driven, start.frame, body),
             widened(projected, start.frame, body),
         )
-        projected = widened(projected, start.frame, moved(body, car.speed * TTC_LIMIT))
+        projected = widened(projected, start.frame, moved(body, car.speed * foresight))
     return enclosing(driven, start.frame), enclosing(projected, start.frame)
 
 
@@ -69,6 +71,7 @@ def _check_agents(
     before: Box,
     after: Box,
     z: float,
+    foresight: float,
 ) -> None:
     """Record any contact during the step that has just been made, and the TTC after it."""
     agents, samples = scene.agents, scene.samples
@@ -78,7 +81,9 @@ def _check_agents(
         if when < first:
             first, hit = when, j
     if hit < 0:
-        ttc, threat = time_to_collision(agents, samples, near, ego.step, after, z, ego.speed)
+        ttc, threat = time_to_collision(
+            agents, samples, near, ego.step, after, z, ego.speed, foresight
+        )
     else:
         ttc, threat = 0.0, hit
         old, new = samples[hit, ego.step - 1], samples[hit, ego.step]
@@ -93,19 +98,21 @@ def _check_agents(
 
 
 @kernel
-def _drive(
+def drive(
     clip: ClipView,
     ego: Record,
     controls: Float[np.ndarray, "step 2"],
+    foresight: float,
     found: Int[np.ndarray, " agent"],
 ) -> None:
+    """Apply the controls until they run out or there is a contact. TTC looks `foresight` ahead."""
     scene, route, agent = clip.scene, clip.route, clip.scene.agents[clip.ego]
     axle, car = HALF_WHEELBASE * agent.length, _car(ego)
-    driven, projected = _areas(car, agent, controls)
-    last = ego.step + len(controls) + TTC_STEPS
+    driven, projected = _areas(car, agent, controls, foresight)
+    last = ego.step + len(controls) + round(foresight / DT)
     near = found[: agents_near(scene, clip.ego, ego.step, last, projected, found)]
     by_an_edge = edges_near(scene.edges, driven)
-    before, ego.latch_ttc = _body(car, agent), TTC_LIMIT
+    before, ego.latch_ttc = _body(car, agent), foresight
     for k in range(len(controls)):
         car = advance(car, axle, controls[k, 0], controls[k, 1])
         after = _body(car, agent)
@@ -119,7 +126,8 @@ def _drive(
         z = value_at(route, SPACING, ego.arc, HEIGHT)
         ego.offroute |= abs(offset) > _OFF_ROUTE
         ego.offroad = ego.offroad or (by_an_edge and on_edge(after, z, scene.edges))
-        _check_agents(scene, ego, near, before, after, z)
+        ego.ran_red |= runs_red(scene, ego.step, before, after, z)
+        _check_agents(scene, ego, near, before, after, z, foresight)
         if ego.collided:
             return
         before = after
@@ -140,4 +148,4 @@ def _step(
             clip, controls = clip_of(pack, ego.clip), latched[: ego.steps_left]
             axle = HALF_WHEELBASE * clip.scene.agents[clip.ego].length
             track(work, plans[i], ego.speed, ego.slip, axle, controls)
-            _drive(clip, ego, controls, found)
+            drive(clip, ego, controls, TTC_LIMIT, found)

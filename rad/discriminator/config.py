@@ -1,4 +1,7 @@
-"""Settings of TC-GRPO. The paper gives only the sizes of the group and the buffer."""
+"""Settings of the discriminator, TC-GRPO and dense labels.
+
+The paper gives only the sizes of the group and the buffer.
+"""
 
 from pydantic import Field
 
@@ -28,3 +31,39 @@ class GrpoSettings(Settings):
     """Decisions in each step, drawn from the whole buffer."""
     learning_rate: float = Field(2e-3, gt=0, le=1)
     """At its peak."""
+
+
+class Costs(Settings):
+    """What each counterfactual label takes from a candidate's utility."""
+
+    contact: float = Field(1.0, ge=0)
+    """Of touching an agent."""
+    blame: float = Field(0.3, ge=0)
+    """Added if that is the ego's fault."""
+    near_miss: float = Field(0.2, ge=0)
+    """Of a time to collision under 1 s."""
+    offroad: float = Field(1.0, ge=0)
+    """Of crossing a road edge."""
+    offroute: float = Field(1.0, ge=0)
+    """Of straying from the route."""
+    red_light: float = Field(2.0, ge=0)
+    """Of running a red light."""
+    discomfort: float = Field(0.1, ge=0)
+    """Of breaking a comfort bound."""
+    progress: float = Field(0.015, ge=0)
+    """Of each metre off the wanted pace."""
+    discount: float = Field(0.8, gt=0, le=1)
+    """The weight of each 0.8 s of a plan, relative to the one before."""
+    temperature: float = Field(0.02, gt=0)
+    """The utility that is worth one logit."""
+
+
+class DenseSettings(Settings):
+    weight: float = Field(10.0, ge=0)
+    """Of the loss on counterfactual labels, beside TC-GRPO's; 0 makes no labels."""
+    utility_weight: float = Field(3.0, ge=0)
+    """Within that loss, of the expected utility of the choice, beside the heads' own errors."""
+    pace: float = Field(1.04, gt=0, le=2)
+    """The progress that is wanted, as a share of the expert's."""
+    mirrored: float = Field(0.0, ge=0, le=1)
+    """The share of decisions that are learned with left and right swapped."""

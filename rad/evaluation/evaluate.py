@@ -13,7 +13,8 @@ from rad.evaluation.policies import CHOOSERS, driver_named
 from rad.hardware import pick_device
 from rad.rollout.config import DrivingSettings
 from rad.rollout.jobs import Job, Snapshot
-from rad.rollout.planner import Planner, scene_keys, training_scenes
+from rad.rollout.planner import Planner
+from rad.rollout.stored import scene_keys, training_scenes
 from rad.rollout.workers import Workers, run_job, start_workers
 from rad.scenes.pack import Pack
 from rad.storage import new_folder, require_unused, write_versioned

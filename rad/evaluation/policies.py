@@ -11,9 +11,10 @@ from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import State
 from rad.generator.residuals import plans_from
 from rad.physics.plans import POINTS, TIMES, Plans
-from rad.rollout.planner import Chooser, Stage
+from rad.rollout.planner import Chooser
 from rad.rollout.policy import Driver, driver_of, load_policy
 from rad.rollout.seeds import Seeds
+from rad.rollout.stored import Stage
 
 CHOOSERS: dict[Stage, Chooser] = {"trained": "best", "imitation": "confident"}
 

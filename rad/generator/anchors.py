@@ -6,9 +6,22 @@ from jaxtyping import Float
 from torch import Tensor
 
 _ITERATIONS = 30
+_AXES = (1.0, 0.5)  # or small sideways corrections would take the anchors that braking needs
+
+
+def anchor_space(samples: Float[Tensor, "*sample 8 2"]) -> Float[Tensor, "*sample 16"]:
+    """Normalised residuals as points, whose distances decide which anchor is nearest."""
+    return (samples * samples.new_tensor(_AXES)).flatten(-2)
 
 
 def fit_anchors(
+    samples: Float[Tensor, "sample 8 2"], count: int, rng: np.random.Generator
+) -> Float[Tensor, "anchor 8 2"]:
+    centres = k_means(anchor_space(samples), count, rng)
+    return centres.view(count, -1, 2) / samples.new_tensor(_AXES)
+
+
+def k_means(
     points: Float[Tensor, "point axis"], count: int, rng: np.random.Generator
 ) -> Float[Tensor, "anchor axis"]:
     """Lloyd's k-means from a k-means++ start.

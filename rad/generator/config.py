@@ -8,7 +8,7 @@ from rad.settings import Settings
 
 
 class GeneratorSettings(Settings):
-    anchors: int = Field(32, ge=1, le=1024)
+    anchors: int = Field(24, ge=1, le=1024)
     """k-means anchors. Candidates cycle through them."""
     layers: int = Field(1, ge=1, le=16)
     """Decoder layers in the denoiser."""

@@ -9,6 +9,7 @@ from kornia.losses import binary_focal_loss_with_logits
 from torch import Tensor
 
 from rad.bevwarp.observer import Observation
+from rad.generator.anchors import anchor_space
 from rad.generator.network import Conditioning, DiffusionGenerator
 from rad.generator.residuals import residuals_from
 from rad.perception.percept import perceive
@@ -40,7 +41,7 @@ def attempt(
     """Denoise every anchor from a random timestep, and compare the one nearest each target."""
     targets, mask = residuals_from(plans, given.seen) / generator.scale, logged[..., None]
     anchors = generator.anchors.expand(len(plans), -1, -1, -1)
-    nearest = ((anchors - targets[:, None]) * mask[:, None]).square().sum((2, 3)).argmin(1)
+    nearest = anchor_space((anchors - targets[:, None]) * mask[:, None]).square().sum(2).argmin(1)
     timesteps = torch.randint(
         generator.settings.training_truncation, nearest.shape, generator=rng
     ).to(plans.device)

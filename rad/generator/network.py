@@ -15,6 +15,7 @@ from rad.generator.anchors import fit_anchors
 from rad.generator.config import GeneratorSettings
 from rad.generator.diffusion import TruncatedDiffusion
 from rad.generator.residuals import plans_from
+from rad.generator.variants import variants
 from rad.perception.config import EncoderSettings
 from rad.perception.encoder import SceneEncoder, SceneTokens
 from rad.perception.layers import ColumnLinear, CrossAttention, Readout, mlp
@@ -92,17 +93,20 @@ class DiffusionGenerator(nn.Module):
         scale = torch.maximum(
             _SPREAD * residuals.std(0), _LEAST_SCALE * torch.from_numpy(TIMES)[:, None]
         )
-        anchors = fit_anchors((residuals / scale).flatten(1), len(self.anchors), rng)
         self.scale.copy_(scale)
-        self.anchors.copy_(anchors.view_as(self.anchors))
+        self.anchors.copy_(fit_anchors(residuals / scale, len(self.anchors), rng))
 
-    def forward(self, percept: Percept, noise: Samples) -> Candidates:
-        """One candidate for each row of noise. Candidate m starts from anchor m, cycling."""
+    def forward(self, percept: Percept, noise: Samples, varied: int = 0) -> Candidates:
+        """A candidate for each row of noise, cycling through the anchors, and then variants."""
         anchors = self._anchors_for(noise)
         samples, confidence = self.diffusion.sample(
             anchors, noise, partial(self.denoise, self.condition(percept))
         )
-        return Candidates(plans_from(samples * self.scale, percept.seen), confidence)
+        parts = samples * self.scale, confidence
+        residuals, confidence = (
+            torch.cat(both, dim=1) for both in zip(parts, variants(*parts, varied), strict=True)
+        )
+        return Candidates(plans_from(residuals, percept.seen), confidence)
 
     def condition(self, percept: Percept) -> Conditioning:
         scene = self.encoder(percept)

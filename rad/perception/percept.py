@@ -15,7 +15,7 @@ from rad.perception.lookup import on_route, sample
 SPEED_UNIT = 10.0
 
 _STRIP = torch.stack(
-    torch.meshgrid(torch.arange(-16.0, 60.0, 2.0), 1.75 * torch.arange(-3, 4), indexing="ij")
+    torch.meshgrid(torch.arange(-10.0, 60.0, 2.0), 1.75 * torch.arange(-3, 4), indexing="ij")
 )
 _ROUTE_SHOWN = slice(ROUTE_BEHIND, ROUTE_BEHIND + 36, 3)
 

@@ -16,7 +16,11 @@ from rad.rollout.episodes import Episodes
 
 
 class Buffer:
-    """The decisions of the latest batches, from clips that passed the reward-variance filter."""
+    """The decisions of the latest batches.
+
+    Those of clips that fail the reward-variance filter stay only if they carry labels, and then
+    with an advantage of 0.
+    """
 
     def __init__(self, settings: GrpoSettings) -> None:
         self._settings = settings
@@ -29,7 +33,8 @@ class Buffer:
             assert decisions is not None
             groups = rewards(final).total.reshape(-1, self._settings.group)
             advantages, kept = group_advantages(groups, self._settings.least_spread)
-            rows = decisions[kept[decisions["episode"] // self._settings.group]]
+            labelled = decisions["outcomes"]["logged"][:, 0, 0] > 0
+            rows = decisions[kept[decisions["episode"] // self._settings.group] | labelled]
             rows["advantage"], rows["source"] = advantages.ravel()[rows["episode"]], source
             parts.append(rows)
             passed.append(kept)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from rad.bevwarp.counterfactuals import OUTCOME, counterfactuals
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import STATE, State, logged_state
 from rad.bevwarp.world import step
@@ -34,6 +35,7 @@ def decision_type(candidates: int) -> np.dtype[np.void]:
             ("after", STATE),
             ("candidates", "f4", (candidates, POINTS, 2)),
             ("confidence", "f4", (candidates,)),
+            ("outcomes", OUTCOME, (candidates,)),  # all 0 unless labels were asked for
             ("chosen", "i8"),
             ("log_probability", "f4"),
             ("entropy", "f4"),
@@ -53,8 +55,12 @@ def run_episodes(
     latch: int,
     group: int = 1,
     record: bool = False,
+    label: bool = False,
 ) -> Episodes:
-    """`group` rollouts of each clip. Finished episodes leave the batch."""
+    """`group` rollouts of each clip. Finished episodes leave the batch.
+
+    `record` keeps each decision, and `label` adds the counterfactual outcomes of its candidates.
+    """
     observer.pack.prefetch(clips)
     state = logged_state(observer.pack, np.repeat(clips, group))
     episode_seeds = derive(seed, state["clip"], np.tile(np.arange(group), len(clips)))
@@ -71,6 +77,10 @@ def run_episodes(
         state[running] = after = step(observer.pack, before, plans, latch)
         if record and choice:
             decisions.append(_decisions(running, before, after, choice))
+            if label:
+                decisions[-1]["outcomes"] = counterfactuals(
+                    observer.pack, before, choice.candidates
+                )
         else:
             blind[running] += observer.blind_share(before)
             looks[running] += 1

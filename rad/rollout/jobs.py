@@ -55,6 +55,7 @@ class Job:
     seed: int
     group: int = 1
     record: bool = False
+    label: bool = False
 
     def chunks(self) -> Iterator["Job"]:
         size = max(CHUNK // self.group, 1)
@@ -88,6 +89,7 @@ class Runner:
                 latch=job.driving.latch,
                 group=job.group,
                 record=job.record,
+                label=job.label,
             )
 
     def _planner_at(self, snapshot: Snapshot) -> Planner:

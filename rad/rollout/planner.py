@@ -1,34 +1,26 @@
-"""The planner: the generator proposes and a chooser picks. Also its form on disk."""
+"""The planner: the generator proposes and a chooser picks."""
 
-import hashlib
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import torch
 from jaxtyping import Float, Int
-from pydantic import ValidationError
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import State
 from rad.discriminator.grpo import normalised_entropy
 from rad.discriminator.network import Discriminator
-from rad.errors import RadError
 from rad.generator.network import DiffusionGenerator
 from rad.hardware import fast_products
 from rad.perception.percept import perceive
 from rad.physics.plans import POINTS, Plans
-from rad.rollout.config import PlannerSettings
+from rad.rollout.config import BUNDLED, PlannerSettings
 from rad.rollout.policy import Choice, Driver
 from rad.rollout.seeds import Seeds, derive, normal, uniform
-from rad.storage import new_folder, read_versioned, write_versioned
-
-VERSION = 1
+from rad.rollout.stored import Stage, opened
 
 # PyTorch builds and keeps CPU kernels for each batch size that it meets. Episodes end one by one,
 # so without padding that costs a tenth of the time and 600 MB.
@@ -36,7 +28,6 @@ _BATCH_MULTIPLE = 8
 
 Chooser = Literal["best", "sampled", "confident", "random"]
 """The discriminator's best, a draw from its softmax, the generator's most confident, or any."""
-Stage = Literal["trained", "imitation"]
 
 
 class Decision(NamedTuple):
@@ -58,19 +49,19 @@ class Planner(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.generator = DiffusionGenerator(settings.encoder, settings.generator)
-            self.discriminator = Discriminator(settings.encoder)
+            self.discriminator = Discriminator(settings.encoder, settings.costs)
 
     @torch.no_grad()
     def decide(
         self, seen: Observation, seeds: Seeds, candidates: int = 32, chooser: Chooser = "best"
     ) -> Decision:
-        device = seen.bev.device
-        noise = normal(derive(seeds, 0), candidates * POINTS * 2).view(-1, candidates, POINTS, 2)
+        device, denoised = seen.bev.device, self.settings.denoised(candidates)
+        noise = normal(derive(seeds, 0), denoised * POINTS * 2).view(-1, denoised, POINTS, 2)
         with fast_products(device):
             percept = perceive(seen, self.settings.encoder.grid)
-            plans, confidence = self.generator(percept, noise.to(device))
+            plans, confidence = self.generator(percept, noise.to(device), candidates - denoised)
             if chooser in ("best", "sampled"):
-                scores = self.discriminator(percept, plans, confidence)
+                scores = self.discriminator(percept, plans, confidence).logits
             else:
                 scores = confidence if chooser == "confident" else torch.zeros_like(confidence)
         ranking = scores
@@ -108,73 +99,13 @@ class Planner(nn.Module):
         }
 
     @classmethod
-    def load(cls, run: str | os.PathLike[str], stage: Stage = "trained") -> Self:
-        """The planner of a training run, after RL or before it."""
-        folder = _planner_folder(Path(run))
-        try:
-            planner = cls(
-                PlannerSettings(
-                    **read_versioned(folder / "planner.json", "planner", VERSION)["settings"]
-                )
-            )
-            weights = load_file(folder / f"{stage}.safetensors")
-            planner.load_state_dict(weights)
-        except (
-            KeyError,
-            TypeError,
-            ValidationError,
-            SafetensorError,
-            RuntimeError,
-            OSError,
-        ) as error:
-            raise _damaged(folder, error) from error
-        if not all(value.isfinite().all() for value in weights.values()):
-            raise _damaged(folder, ValueError("some weights are not finite"))
+    def load(cls, run: str | os.PathLike[str] = BUNDLED, stage: Stage = "trained") -> Self:
+        """The planner of a training run, after RL or before it. By default, the bundled one."""
+        with opened(Path(run), stage) as (settings, weights):
+            planner = cls(settings)
+            if stage == "imitation":  # only its generator is stored
+                planner.generator.load_state_dict(weights)
+                planner.start_discriminator()
+            else:
+                planner.load_state_dict(weights)
         return planner
-
-
-def scene_keys(ids: Iterable[str]) -> np.ndarray:
-    """Scene ids as 64-bit hashes, which is how a planner remembers what it trained on."""
-    return np.frombuffer(
-        b"".join(hashlib.sha256(name.encode()).digest()[:8] for name in ids), "<i8"
-    )
-
-
-def save_planner(
-    folder: Path,
-    settings: PlannerSettings,
-    stages: dict[Stage, dict[str, Tensor]],
-    trained_on: np.ndarray,
-) -> None:
-    with new_folder(folder) as draft:
-        for stage, weights in stages.items():
-            save_file(weights, draft / f"{stage}.safetensors")
-        save_file({"keys": torch.from_numpy(np.unique(trained_on))}, draft / "scenes.safetensors")
-        write_versioned(
-            draft / "planner.json", "planner", VERSION, {"settings": settings.model_dump()}
-        )
-
-
-def training_scenes(run: Path) -> np.ndarray:
-    """The `scene_keys` of every scene that the planner of this run trained on."""
-    folder = _planner_folder(run)
-    try:
-        return load_file(folder / "scenes.safetensors")["keys"].numpy()
-    except (KeyError, SafetensorError, OSError) as error:
-        raise _damaged(folder, error) from error
-
-
-def _planner_folder(run: Path) -> Path:
-    for folder in (run / "planner", run):
-        if (folder / "planner.json").is_file():
-            return folder
-    if (run / "checkpoints").is_dir():
-        raise RadError(
-            f"The run {run} has not finished. Repeat its `rad train` command to resume it."
-        )
-    raise RadError(f"{run} holds no planner. Give the out= folder of a finished `rad train`.")
-
-
-def _damaged(folder: Path, error: Exception) -> RadError:
-    cause = " ".join(str(error).split())[:200]
-    return RadError(f"The planner in {folder} is damaged ({cause}). Copy or train it again.")

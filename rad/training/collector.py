@@ -73,6 +73,7 @@ class Collector:
                 int(rng.integers(2**63)),
                 settings.grpo.group,
                 record=True,
+                label=settings.dense.weight > 0,
             )
             pending.append(self._context.workers.submit(list(job.chunks()), self._snapshot))
         return pending

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from rad.discriminator.config import GrpoSettings
+from rad.discriminator.config import DenseSettings, GrpoSettings
 from rad.evaluation.config import MiningSettings, RunningSettings
 from rad.ogo.config import OgoSettings
 from rad.rollout.config import DrivingSettings, PlannerSettings
@@ -48,7 +48,7 @@ class TrainSettings(RunningSettings, DrivingSettings):
     """A pack to validate on. By default, a tenth of the scenes of data."""
     init: Path | None = None
     """A run whose pre-trained generator and model settings are taken, in place of pre-training."""
-    method: Literal["rad2"] = "rad2"
+    method: Literal["rad2-dense", "rad2"] = "rad2-dense"
     """The training recipe."""
     workers: int = Field(2, ge=0, le=1024)
     """Ray rollout workers; 0 runs the same code in this process."""
@@ -60,6 +60,7 @@ class TrainSettings(RunningSettings, DrivingSettings):
     mining: MiningSettings = MiningSettings()
     rl: RlSettings = RlSettings()
     grpo: GrpoSettings = GrpoSettings()
+    dense: DenseSettings = DenseSettings()
     ogo: OgoSettings = OgoSettings()
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from rad.bevwarp.observer import Observer
+from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import adapt_entropy, grpo_terms
 from rad.generator.losses import imitation_terms
 from rad.ogo.loss import retiming_loss
@@ -35,7 +36,7 @@ class DiscriminatorLearner:
         self, decisions: Records, entropy: float, rng: np.random.Generator, progress: float
     ) -> Scalars:
         """Learn from the buffer. `entropy` is the mean over the newest batch."""
-        settings, context = self._settings, self._context
+        settings, context, dense = self._settings, self._context, self._context.settings.dense
         weight, self._log_weight = adapt_entropy(self._log_weight, entropy, settings)
 
         def terms(rows: Records) -> dict[str, Tensor]:
@@ -44,8 +45,13 @@ class DiscriminatorLearner:
                 _column(rows, name, context.device) for name in names
             )
             percept = perceive(observe_again(self._observers, rows), self._observers[0].grid)
-            logits = context.planner.discriminator(percept, plans, confidence)
-            return grpo_terms(logits, chosen, old, advantage, settings.clip_range, weight)
+            judged = context.planner.discriminator(percept, plans, confidence)
+            grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, weight)
+            if not dense.weight:
+                return grpo
+            labels = Labels.of(rows["outcomes"], dense.pace, context.device)
+            more = dense_terms(judged, labels, context.planner.settings.costs, dense.utility_weight)
+            return {**grpo, **more, "loss": grpo["loss"] + dense.weight * more["loss"]}
 
         steps = [
             self._optimiser.step(

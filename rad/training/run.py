@@ -1,5 +1,6 @@
 """`rad train`: pre-train, mine, train jointly, and evaluate."""
 
+import copy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,7 +16,8 @@ from rad.evaluation.policies import CHOOSERS
 from rad.hardware import pick_device, thread_pool
 from rad.rollout.config import PlannerSettings
 from rad.rollout.jobs import Job, Snapshot
-from rad.rollout.planner import Planner, save_planner, scene_keys, training_scenes
+from rad.rollout.planner import Planner
+from rad.rollout.stored import rounded, save_planner, scene_keys, training_scenes
 from rad.rollout.workers import start_workers
 from rad.storage import read_versioned
 from rad.training.checkpoints import Tensors
@@ -56,9 +58,13 @@ def train(settings: TrainSettings) -> Results:
 def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planner:
     if settings.init is None:
         return Planner(settings.model, settings.seed)
-    planner = Planner.load(settings.init, "imitation")
-    if settings.model not in (planner.settings, PlannerSettings()):
-        raise RadError(f"init={settings.init} has other model settings. Leave out model.*.")
+    source = Planner.load(settings.init, "imitation")
+    taken = {name: getattr(source.settings, name) for name in ("encoder", "generator")}
+    for name, value in taken.items():
+        if getattr(settings.model, name) not in (value, getattr(PlannerSettings(), name)):
+            raise RadError(f"init={settings.init} has other settings. Leave out model.{name}.*.")
+    planner = Planner(settings.model.model_copy(update=taken), settings.seed)
+    planner.generator.load_state_dict(source.generator.state_dict())
     if (
         data
         and np.isin(scene_keys(data.val["val"].scene_ids), training_scenes(settings.init)).any()
@@ -73,8 +79,10 @@ def _learn(context: Context) -> None:
     settings, planner, data = context.settings, context.planner, context.data
     if not settings.init:
         pretrain(context)
+    # RL starts from the weights as they are stored, so that init= repeats this run.
+    imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
+    planner.generator.load_state_dict(imitation)
     planner.start_discriminator()
-    imitation = planner.weights()
     if settings.rl.steps:
         train_jointly(context, data.rl or _mined(context))
     seen = [scene_keys(clips.scene_ids) for clips in (data.imitation, *data.rl)]

@@ -17,13 +17,13 @@ from rad.scenes.synthetic.layouts import MIDDLE, Road
 
 def lead_brakes(rng: Generator) -> Draft:
     """The car ahead makes an emergency stop."""
-    draft = RoadDraft(rng, any_road(rng, limits=(11, 18)))
+    draft = RoadDraft(rng, any_road(rng, limits=(13, 20)))
     speed = draft.ego.speed
     draft.ahead(
-        2.5 + speed * rng.uniform(1.1, 1.4),
+        2.5 + speed * rng.uniform(0.7, 1.1),
         speed,
-        brake_at=rng.uniform(1.5, 5),
-        braking=rng.uniform(5, 7.5),
+        brake_at=rng.uniform(2.5, 5),
+        braking=rng.uniform(6, 8),
     )
     draft.follower()
     draft.background(seconds=(0.8, 2.0))
@@ -34,12 +34,12 @@ def cut_in(rng: Generator) -> Draft:
     """A slower car pulls in just ahead, and brakes."""
     draft = RoadDraft(rng, any_road(rng, 2, (11, 18)))
     lane, start, closing = draft.neighbour(), rng.uniform(1.5, 4.5), rng.uniform(1.5, 4.5)
-    gap = rng.uniform(3, 7) + closing * (start + 1.3)
+    gap = rng.uniform(1, 5) + closing * (start + 1.3)
     shift = {"shift_at": start, "shift_to": draft.ego.offset, "agility": rng.uniform(1.3, 2.2)}
     brake = {
         "brake_at": start + 1.2,
         "brake_until": start + rng.uniform(2.0, 3.5),
-        "braking": rng.uniform(1.5, 4),
+        "braking": rng.uniform(3, 6),
     }
     draft.ahead(gap, draft.ego.speed - closing, lane, mind=Mind.BLIND, **shift, **brake)
     draft.follower()
@@ -47,15 +47,26 @@ def cut_in(rng: Generator) -> Draft:
     return draft
 
 
+def side_swipe(rng: Generator) -> Draft:
+    """A car half a length ahead in the next lane moves over without looking."""
+    draft = RoadDraft(rng, any_road(rng, 2, (11, 18)))
+    lane, start = draft.neighbour(), rng.uniform(2.0, 5.0)
+    shift = {"shift_at": start, "shift_to": draft.ego.offset, "agility": rng.uniform(0.9, 1.5)}
+    draft.ahead(-rng.uniform(1.0, 3.5), draft.ego.speed, lane, mind=Mind.BLIND, **shift)
+    draft.follower()
+    draft.background(lane)
+    return draft
+
+
 def cut_out(rng: Generator) -> Draft:
     """The car ahead swerves away at the last moment from one that has stopped."""
-    draft = RoadDraft(rng, any_road(rng, 2, (12, 19)))
+    draft = RoadDraft(rng, any_road(rng, 2, (13, 20)))
     lane, start, speed = draft.neighbour(), rng.uniform(2.0, 4.0), draft.ego.speed
     gap = 2.5 + speed * rng.uniform(1.1, 1.3)
     draft.ahead(
         gap, speed, mind=Mind.BLIND, shift_at=start, shift_to=draft.layout.lane(lane), agility=2.4
     )
-    draft.ahead(gap + 4.7 + speed * (start + rng.uniform(1.5, 1.9)), 0.0, mind=Mind.BLIND)
+    draft.ahead(gap + 4.7 + speed * (start + rng.uniform(0.9, 1.4)), 0.0, mind=Mind.BLIND)
     draft.follower()
     draft.background(lane)
     return draft
@@ -82,7 +93,7 @@ def wrong_way(rng: Generator) -> Draft:
     draft = RoadDraft(rng, road, 0)
     meeting, speed = rng.uniform(5.5, 8.0), rng.uniform(5, 9)
     script = {
-        "shift_at": meeting - rng.uniform(4.0, 5.0),
+        "shift_at": meeting - rng.uniform(3.2, 4.2),
         "shift_to": draft.ego.offset,
         "agility": 1.6,
     }
@@ -103,37 +114,46 @@ def tailgater(rng: Generator) -> Draft:
     """The car ahead slows while another sits on the ego's tail. Braking too hard is a crash."""
     road = Road(rng, rng.uniform(11, 18), 1, int(rng.integers(3)))
     draft = RoadDraft(rng, road)
-    speed, start = draft.ego.speed, rng.uniform(1.5, 4.5)
+    speed, start = draft.ego.speed, rng.uniform(2.5, 5)
     script = {
         "brake_at": start,
         "brake_until": start + rng.uniform(1.5, 3),
-        "braking": rng.uniform(2, 3.5),
+        "braking": rng.uniform(5, 7.5),
     }
-    draft.ahead(2.5 + speed * rng.uniform(1.1, 1.5), speed, **script)
-    headway = rng.uniform(0.1, 0.3)
+    draft.ahead(2.5 + speed * rng.uniform(0.7, 1.1), speed, **script)
+    headway = rng.uniform(0.05, 0.25)
     draft.ahead(-9.4 - 3 - speed * headway, speed, desired=speed + 3, headway=headway)
     draft.background()
     return draft
 
 
 def tight_merge(rng: Generator) -> Draft:
-    """A slow car forces its way in from a ramp."""
+    """A slow car forces its way in from a ramp, and brakes."""
     road = Road(rng, rng.uniform(12, 18), int(rng.integers(1, 3)), 0, bend=0.3)
     draft = RoadDraft(rng, road, road.forward - 1)
-    meeting, speed = rng.uniform(4.0, 7.0), draft.ego.speed * rng.uniform(0.6, 0.85)
-    place = draft.ego_arc_at(meeting) + rng.uniform(3, 9)
+    meeting, speed = rng.uniform(4.0, 7.0), draft.ego.speed * rng.uniform(0.25, 0.6)
+    place = draft.ego_arc_at(meeting) + rng.uniform(0, 7)
     ramp = road.add_ramp(place + 1.3 * road.limit)
-    draft.add(ramp, place - speed * meeting + 1.0, 0.0, speed, mind=Mind.BLIND)
+    start = meeting - rng.uniform(0.0, 1.0)
+    brake = {
+        "brake_at": start,
+        "brake_until": start + rng.uniform(1, 2),
+        "braking": rng.uniform(3, 6),
+    }
+    draft.add(ramp, place - speed * meeting + 1.0, 0.0, speed, mind=Mind.BLIND, **brake)
     draft.follower()
     draft.background(seconds=(0.8, 2.0))
     return draft
 
 
 def _crossing(rng: Generator, speed: float, kind: Kind, size: tuple[float, float]) -> Draft:
-    road = Road(rng, rng.uniform(8, 14), int(rng.integers(1, 3)), int(rng.integers(2)))
+    road = Road(rng, rng.uniform(10, 16), int(rng.integers(1, 3)), int(rng.integers(2)))
     draft = RoadDraft(rng, road, road.forward - 1)
     arrival = rng.uniform(4.0, 7.0)
-    draft.crosser(draft.ego_arc_at(arrival) + rng.uniform(-1, 3), arrival, speed, kind, size)
+    arc = draft.ego_arc_at(arrival) + rng.uniform(-1, 3)
+    draft.crosser(arc, arrival, speed, kind, size)
+    if rng.random() < 0.5:  # another follows, as the ego pulls away
+        draft.crosser(arc + rng.uniform(2, 6), arrival + rng.uniform(1.0, 2.5), speed, kind, size)
     draft.follower()
     draft.background(seconds=(3.0, 8.0))
     return draft
@@ -141,36 +161,53 @@ def _crossing(rng: Generator, speed: float, kind: Kind, size: tuple[float, float
 
 def pedestrian(rng: Generator) -> Draft:
     """Someone steps off the kerb."""
-    return _crossing(rng, rng.uniform(1.1, 2.2), Kind.PEDESTRIAN, (0.6, 0.6))
+    return _crossing(rng, rng.uniform(1.4, 3.0), Kind.PEDESTRIAN, (0.6, 0.6))
 
 
 def cyclist(rng: Generator) -> Draft:
     """A cyclist rides across the road."""
-    return _crossing(rng, rng.uniform(3.0, 6.0), Kind.CYCLIST, (1.8, 0.7))
+    return _crossing(rng, rng.uniform(5.0, 10.0), Kind.CYCLIST, (1.8, 0.7))
 
 
 def red_runner(rng: Generator) -> Draft:
-    """A car on the other road runs its red light."""
+    """A car or two on the other road run their red light."""
     junction, meeting = any_junction(rng), rng.uniform(4.0, 7.0)
     draft = JunctionDraft(
         rng, junction, 0, 0.975 * junction.limit * meeting - junction.stop_line(0) - 2.4
     )
     draft.signalled(-math.inf, math.inf)
-    arm, speed = int(rng.choice([1, 3])), rng.uniform(7, 13)
+    arm, speed = int(rng.choice([1, 3])), rng.uniform(10, 16)
     way = 1 if arm == 1 else -1
     meeting = (MIDDLE - way * junction.lane(0) - draft.ego.arc) / draft.ego.speed + rng.uniform(
         -0.25, 0.15
     )
-    draft.arriving(
-        arm, 0, speed * meeting - way * draft.ego.offset, speed, mind=Mind.BLIND, signal=-1
-    )
+    for late in (0.0, rng.uniform(1.0, 2.0))[: rng.integers(1, 3)]:
+        distance = speed * (meeting + late) - way * draft.ego.offset
+        draft.arriving(arm, 0, distance, speed, mind=Mind.BLIND, signal=-1)
     draft.follower()
     draft.background((arm, 0), (0, 0), (0, 1), (2, 0), (2, 1))
     return draft
 
 
+def turn_across(rng: Generator) -> Draft:
+    """An oncoming car turns left across the ego's path."""
+    junction, meeting = any_junction(rng), rng.uniform(4.0, 7.0)
+    draft = JunctionDraft(
+        rng, junction, 0, 0.975 * junction.limit * meeting - junction.stop_line(0) - 2.4
+    )
+    draft.signalled(-math.inf, math.inf)
+    turn, speed = junction.add_turn(2, 1), rng.uniform(3.5, 5.5)
+    x, y = junction.guides[turn][:, :2].T
+    crossing = abs(y - draft.ego.offset).argmin()
+    meeting = (MIDDLE + x[crossing] - draft.ego.arc) / draft.ego.speed + rng.uniform(-0.6, 0.2)
+    draft.add(turn, crossing - speed * meeting, 0.0, speed, mind=Mind.BLIND)
+    draft.follower()
+    draft.background((0, 0), (0, 1), (2, 0))
+    return draft
+
+
 def left_turn(rng: Generator) -> Draft:
-    """An unprotected left turn across a stream of oncoming cars."""
+    """An unprotected left turn across oncoming cars, the last of them late and fast."""
     junction = any_junction(rng, main=1)
     distance = junction.limit * rng.uniform(1.8, 3.5)
     draft = JunctionDraft(rng, junction, 1, distance, pace=0.85)
@@ -179,8 +216,10 @@ def left_turn(rng: Generator) -> Draft:
     else:
         draft.stop_signs()
     meeting = (distance + junction.stop_line(0)) / draft.ego.speed
-    first, last = meeting - rng.uniform(0.0, 0.5), meeting + rng.uniform(1.5, 4.0)
+    first, last = meeting - rng.uniform(0.0, 0.5), meeting + rng.uniform(0.5, 2.0)
     draft.flow(2, 0, (junction.limit * first, junction.limit * last), (0.4, 1.2), mind=Mind.BLIND)
+    speed = junction.limit * rng.uniform(1.1, 1.4)
+    draft.arriving(2, 0, speed * (last + rng.uniform(1.5, 3.0)), speed, mind=Mind.BLIND)
     draft.follower()
     draft.background((2, 0))
     return draft
@@ -189,6 +228,7 @@ def left_turn(rng: Generator) -> Draft:
 HAZARDS = (
     lead_brakes,
     cut_in,
+    side_swipe,
     cut_out,
     blocked_lane,
     wrong_way,
@@ -197,5 +237,6 @@ HAZARDS = (
     pedestrian,
     cyclist,
     red_runner,
+    turn_across,
     left_turn,
 )

@@ -1,0 +1,33 @@
+"""Variants of the most confident plan (ours).
+
+Anchors cover what drivers often do. They leave out the emergency stop, and they are too far apart
+for a small correction.
+"""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from rad.physics.plans import TIMES
+
+# Acceleration added in m/s^2, and metres moved to the left.
+_CHANGES = torch.tensor(
+    [(-2.0, 0), (-6.5, 0), (0.5, 0), (-0.7, 0), (-3.6, 0), (1.3, 0), (0, 0.8), (0, -0.8)]
+)
+_SWERVE = 2.5  # seconds
+_GOLDEN = 0.618034  # its multiples fall evenly between 0 and 1
+_DOUBT = 0.5
+
+
+def variants(
+    residuals: Float[Tensor, "batch plan 8 2"], confidence: Float[Tensor, "batch plan"], count: int
+) -> tuple[Float[Tensor, "batch variant 8 2"], Float[Tensor, "batch variant"]]:
+    """Variants, each less confident than its source. Past eight, the changes recur, smaller."""
+    index, times = torch.arange(count), torch.from_numpy(TIMES)
+    sizes = 1 - (index // len(_CHANGES) * _GOLDEN) % 1
+    changes = _CHANGES[index % len(_CHANGES)] * sizes[:, None]
+    swerve = (1 - (torch.pi * (times / _SWERVE).clamp(max=1)).cos()) / 2
+    shifts = changes[:, None] * torch.stack([times**2 / 2, swerve], dim=-1)
+    top, best = confidence.max(dim=1, keepdim=True)
+    source = residuals.take_along_dim(best[..., None, None], dim=1)
+    return source + shifts.to(source), top - _DOUBT * (1 + changes.abs().sum(1)).to(top)
