@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rad.bevwarp.observer import Observation as Observation
+    from rad.cli.api import compare as compare
     from rad.cli.api import evaluate as evaluate
     from rad.cli.api import import_logs as import_logs
     from rad.cli.api import mine as mine
@@ -15,13 +16,19 @@ if TYPE_CHECKING:
     from rad.cli.api import synth as synth
     from rad.cli.api import train as train
     from rad.errors import RadError as RadError
+    from rad.rollout.planner import Decision as Decision
+    from rad.rollout.planner import Planner as Planner
     from rad.rollout.policy import Policy as Policy
     from rad.scenes.pack import Pack as Pack
 
 _HOMES = {
-    **dict.fromkeys(("evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"),
+    **dict.fromkeys(
+        ("compare", "evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"
+    ),
     "Observation": "bevwarp.observer",
     "Pack": "scenes.pack",
+    "Decision": "rollout.planner",
+    "Planner": "rollout.planner",
     "Policy": "rollout.policy",
     "RadError": "errors",
 }

@@ -1,4 +1,4 @@
-"""Output folders that appear whole or not at all, and versioned JSON files."""
+"""The cache, output folders that appear whole or not at all, and versioned JSON files."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from rad.errors import RadError
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rad"
 
 _DRAFT = ".partial"
 

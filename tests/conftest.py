@@ -12,7 +12,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
-    """Two synthetic clips of each hazard family."""
+    """A synthetic clip or two of each hazard family."""
     return rad.synth(out=tmp_path_factory.mktemp("hazards"), kind="safety", count=22, seed=5)
 
 

@@ -40,6 +40,14 @@ class Observation(NamedTuple):
     speed_limit: Float[Tensor, " batch"]
     """In m/s, or 0 if unknown."""
 
+    def mirrored(self) -> "Observation":
+        """With left and right swapped. The grid must reach as far to each side."""
+        return self._replace(bev=self.bev.flip(-1), route=mirrored(self.route), slip=-self.slip)
+
+
+def mirrored(points: Float[Tensor, "*point 2"]) -> Float[Tensor, "*point 2"]:
+    return points * points.new_tensor([1, -1])
+
 
 @dataclass(frozen=True)
 class Observer:

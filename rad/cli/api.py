@@ -28,6 +28,11 @@ def evaluate(**settings: Any) -> "Summary":
     return _run("eval", settings)
 
 
+def compare(**settings: Any) -> "Summary":
+    """`rad compare`. Returns both values, the difference and the ratio of each metric."""
+    return _run("compare", settings)
+
+
 def import_logs(**settings: Any) -> "tuple[Pack, ImportReport]":
     """`rad import`. Returns the pack, and a report whose `unreadable` lists the files not in it."""
     return _run("import", settings)

@@ -32,10 +32,16 @@ COMMANDS = {
         "rad.training.run:train",
     ),
     "eval": Command(
-        "Evaluate a policy in closed loop",
-        "out=results/first suite=PACK checkpoint=runs/first [policy=NAME]",
+        "Evaluate a policy in closed loop and open loop",
+        "[out=results/first] [checkpoint=runs/first] [suite=NAME|PACK] [policy=NAME]",
         "rad.evaluation.config:EvalSettings",
         "rad.evaluation.evaluate:evaluate",
+    ),
+    "compare": Command(
+        "Give the paired differences between two evaluations",
+        "a=results/imitation b=results/trained",
+        "rad.evaluation.config:CompareSettings",
+        "rad.evaluation.compare:compare",
     ),
     "import": Command(
         "Turn driving logs into a pack",

@@ -19,6 +19,7 @@ from pydantic.fields import FieldInfo
 
 from rad.cli.commands import COMMANDS
 from rad.errors import RadError
+from rad.evaluation.config import SUITE_NAMES
 from rad.settings import Settings
 
 
@@ -69,8 +70,8 @@ def settings_from(command: str, words: Sequence[str]) -> Any:
         raise RadError(f"{problems} See `rad {command} --help`.") from error
 
 
-def sweep(command: str, words: Sequence[str]) -> list[Any]:
-    """Settings for each combination of comma-separated values, each with its own folder in out=."""
+def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
+    """Named settings for each combination of comma-separated values, with folders in out=."""
     known = dict(fields(COMMANDS[command].settings_class()))
     axes = []
     for word in words:
@@ -88,20 +89,22 @@ def sweep(command: str, words: Sequence[str]) -> list[Any]:
         if not values:
             raise RadError(f"{word} holds no values to sweep over.")
         axes.append([f"{key}={each}" for each in values])
-    runs = []
+    runs = {}
     for combination in itertools.product(*axes):
         settings = settings_from(command, combination)
         name = ",".join(word for word, axis in zip(combination, axes, strict=True) if len(axis) > 1)
-        runs.append(settings.model_copy(update={"out": settings.out / name.replace("/", "_")}))
-    for settings in runs:
         _require_inputs(settings)
+        if out := getattr(settings, "out", None):
+            settings = settings.model_copy(update={"out": out / name.replace("/", "_")})
+        runs[name] = settings
     return runs
 
 
 def _require_inputs(settings: Settings) -> None:
     """Find a mistyped path before the first run of a sweep, not hours into it."""
     for key, path in settings:
-        if key != "out" and isinstance(path, Path) and not path.exists():
+        built_in = key == "suite" and str(path) in SUITE_NAMES
+        if key != "out" and isinstance(path, Path) and not (built_in or path.exists()):
             raise RadError(f"{key}={path} does not exist. Check the path.")
 
 
@@ -121,7 +124,7 @@ def _split(command: str, word: str, known: list[str]) -> tuple[str, str]:
 
 
 def _compose(command: str, settings_class: type[Settings], overrides: list[str]) -> dict[Any, Any]:
-    defaults = settings_class.model_construct().model_dump()
+    defaults = settings_class.model_construct().model_dump(mode="json")
     ConfigStore.instance().store(f"{command}_defaults", defaults)
     try:
         with initialize_config_module("rad.configs", version_base="1.3"):

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from rad.cli.commands import COMMANDS
-from rad.cli.printing import CLOSINGS, command_help, metrics_table, overview
+from rad.cli.printing import CLOSINGS, command_help, overview
+from rad.cli.tables import metrics_table
 from rad.errors import RadError
 
 
@@ -48,10 +49,12 @@ def _run(name: str, words: Sequence[str]) -> None:
     from rad.cli.compose import settings_from, sweep
 
     overrides = [word for word in words if word not in ("-m", "--multirun")]
-    runs = sweep(name, overrides) if len(overrides) < len(words) else [settings_from(name, words)]
+    runs = (
+        sweep(name, overrides) if len(overrides) < len(words) else {"": settings_from(name, words)}
+    )
     results = {}
-    for settings in runs:
-        results[settings.out.name] = result = COMMANDS[name].run(settings)
+    for label, settings in runs.items():
+        results[label] = result = COMMANDS[name].run(settings)
         print(CLOSINGS[name](settings, result), flush=True)
         if name == "import" and result[1].unreadable:
             raise RadError(result[1].failures())

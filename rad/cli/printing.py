@@ -1,26 +1,15 @@
-"""What the commands print: help, and their closing tables."""
+"""What the commands print: help, and their closing words."""
 
 import textwrap
 from collections.abc import Callable
 from typing import Any
 
 from rad.cli.commands import COMMANDS
-
-_METRICS = {
-    "clips": "clips",
-    "collision_rate": "CR",
-    "at_fault_collision_rate": "AF-CR",
-    "safety_1s": "Safety@1",
-    "safety_2s": "Safety@2",
-    "ep_mean": "EP",
-    "ep_100": "EP@1.0",
-    "ep_90": "EP@0.9",
-    "offroad_rate": "off-road",
-}
+from rad.cli.tables import comparison_tables, evaluation_tables, metrics_table
 
 
 def overview() -> str:
-    lines = [f"  {name:8}{command.summary}" for name, command in COMMANDS.items()]
+    lines = [f"  {name:9}{command.summary}" for name, command in COMMANDS.items()]
     usage = "usage: rad COMMAND [-m] [key=value ...]\n"
     closing = "\n`rad COMMAND --help` lists its settings. -m sweeps over values such as seed=0,1,2."
     return "\n".join(
@@ -54,26 +43,6 @@ def command_help(name: str) -> str:
     return "\n".join([f"usage: rad {name} {command.example}\n\n{command.summary}.\n", *lines])
 
 
-def metrics_table(summaries: dict[str, dict[str, Any]]) -> str:
-    """A Markdown table with a row for each named summary."""
-
-    def cell(value: float | None) -> str:
-        return (
-            "n/a" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-        )
-
-    rows = [
-        ["", *_METRICS.values()],
-        *([name, *(cell(summary[key]) for key in _METRICS)] for name, summary in summaries.items()),
-    ]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
-    return "\n".join(
-        "| " + " | ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) + " |"
-        for row in rows
-    )
-
-
 def _pack(pack: Any) -> str:
     return f"{pack.path}: {len(pack):,} clips from {len(pack.tables.scenes):,} scenes"
 
@@ -88,7 +57,18 @@ def _imported(_: Any, result: Any) -> str:
 
 
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
-    return f"{metrics_table({settings.policy: summary})}\n\nThe results are in {settings.out}."
+    heading = f"policy={settings.policy} on the {summary['clips']:,} clips of {summary['suite']}:"
+    kept = (
+        f"The results are in {settings.out}."
+        if settings.out
+        else "Add out=DIR to keep the results."
+    )
+    return f"{heading}\n\n{evaluation_tables(summary)}\n\n{kept}\n"
+
+
+def _compared(settings: Any, contrast: dict[str, Any]) -> str:
+    heading = f"a is {settings.a} and b is {settings.b}, paired on {contrast['clips']:,} clips:"
+    return f"{heading}\n\n{comparison_tables(contrast)}"
 
 
 def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:
@@ -100,7 +80,7 @@ def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:
     heading = (
         "On the validation clips, which chose these weights:"
         if settings.data
-        else "On unseen synthetic clips:"
+        else "On the synthetic test suites:"
     )
     return f"\n{heading}\n\n{metrics_table(rows)}\n\nThe run is in {settings.out}."
 
@@ -108,6 +88,7 @@ def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:
 CLOSINGS: dict[str, Callable[[Any, Any], str]] = {
     "train": _trained,
     "eval": _evaluated,
+    "compare": _compared,
     "import": _imported,
     "synth": lambda _, pack: _pack(pack),
     "split": _packs,

@@ -65,5 +65,7 @@ class DenseSettings(Settings):
     """Within that loss, of the expected utility of the choice, beside the heads' own errors."""
     pace: float = Field(1.04, gt=0, le=2)
     """The progress that is wanted, as a share of the expert's."""
+    replay: float = Field(0.0, ge=0, lt=1)
+    """The share of each batch that is drawn from clips whose latest rollouts had a collision."""
     mirrored: float = Field(0.0, ge=0, le=1)
     """The share of decisions that are learned with left and right swapped."""

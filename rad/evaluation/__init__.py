@@ -1,1 +1,1 @@
-"""Closed-loop metrics, reference policies and mining."""
+"""Suites, metrics, intervals, reference policies and mining."""

@@ -1,4 +1,4 @@
-"""Settings of `rad eval` and `rad mine`."""
+"""Settings of `rad eval`, `rad compare` and `rad mine`."""
 
 import re
 from pathlib import Path
@@ -9,8 +9,9 @@ from pydantic import Field, model_validator
 from rad.rollout.config import DrivingSettings
 from rad.settings import Device, Seed, Settings
 
-_LEARNED = ("trained", "imitation")
-_REFERENCES = ("expert", "constant-speed", "stand-still")
+SUITE_NAMES = ("safety-512", "efficiency-512")
+
+_POLICIES = ("trained", "imitation", "expert", "constant-speed", "stand-still")
 
 
 class RunningSettings(Settings):
@@ -23,12 +24,12 @@ class RunningSettings(Settings):
 
 
 class EvalSettings(RunningSettings, DrivingSettings):
-    out: Path
-    """A new folder, for clips.csv and summary.json."""
-    suite: Path
-    """The pack to drive."""
+    out: Path | None = None
+    """A new folder, for clips.csv and summary.json. Without it, the results are only printed."""
+    suite: Path = Path(SUITE_NAMES[0])
+    """safety-512, efficiency-512, or a pack."""
     checkpoint: Path | None = None
-    """The folder of a training run."""
+    """The folder of a training run. By default, the bundled planner."""
     policy: str = "trained"
     """trained, imitation, expert, constant-speed, stand-still, or module:factory."""
     allow_training_scenes: bool = False
@@ -36,17 +37,19 @@ class EvalSettings(RunningSettings, DrivingSettings):
 
     @model_validator(mode="after")
     def _policy_can_run(self) -> Self:
-        if self.policy in _LEARNED:
-            if self.checkpoint is None:
-                raise ValueError(
-                    f"policy={self.policy} needs checkpoint=RUN, the folder of a training run"
-                )
-        elif self.policy not in _REFERENCES and not re.fullmatch(r"[\w.]+:\w+", self.policy):
-            names = ", ".join(_LEARNED + _REFERENCES)
+        if self.policy not in _POLICIES and not re.fullmatch(r"[\w.]+:\w+", self.policy):
+            names = ", ".join(_POLICIES)
             raise ValueError(
                 f"policy={self.policy} is unknown. Choose from {names} or module:factory"
             )
         return self
+
+
+class CompareSettings(Settings):
+    a: Path
+    """The folder of an evaluation: the baseline."""
+    b: Path
+    """Another, of the same clips. Differences are b - a."""
 
 
 class MiningSettings(Settings):

@@ -1,6 +1,5 @@
-"""`rad eval`: drive every clip of a pack in closed loop, and write the results."""
+"""`rad eval`: drive every clip of a suite, and write the results."""
 
-import csv
 import time
 from pathlib import Path
 
@@ -8,83 +7,71 @@ import numpy as np
 
 from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
-from rad.evaluation.metrics import VERSION, Rows, Summary, clip_rows, summarise
+from rad.evaluation.intervals import describe
+from rad.evaluation.metrics import Summary, clip_rows
+from rad.evaluation.open_loop import open_loop_rows
 from rad.evaluation.policies import CHOOSERS, driver_named
+from rad.evaluation.results import write_results
+from rad.evaluation.suites import open_suite, suite_name
 from rad.hardware import pick_device
-from rad.rollout.config import DrivingSettings
+from rad.rollout.config import BUNDLED, DrivingSettings
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
-from rad.rollout.stored import scene_keys, training_scenes
+from rad.rollout.stored import Stage, scene_keys, training_scenes
 from rad.rollout.workers import Workers, run_job, start_workers
 from rad.scenes.pack import Pack
-from rad.storage import new_folder, require_unused, write_versioned
+from rad.storage import require_unused
 
 
 def evaluate(settings: EvalSettings) -> Summary:
-    require_unused(settings.out)
+    if settings.out:
+        require_unused(settings.out)
     pick_device(settings.device)
-    pack, snapshot = Pack(settings.suite), None
-    if settings.checkpoint:
-        planner = Planner.load(
-            settings.checkpoint, "imitation" if settings.policy == "imitation" else "trained"
-        )
-        snapshot = Snapshot.of(planner)
-        seen = np.isin(scene_keys(pack.scene_ids), training_scenes(settings.checkpoint)).sum()
-        if seen and settings.policy in CHOOSERS and not settings.allow_training_scenes:
-            raise RadError(
-                f"{settings.checkpoint} trained on the scenes of {seen} of the {len(pack)} "
-                f"clips in {settings.suite}. Use other scenes, or add allow_training_scenes=true."
-            )
-    job = Job(
-        pack.path, np.arange(len(pack)), driver_named(settings.policy), settings, settings.seed
-    )
+    learned, driver = settings.policy in CHOOSERS, driver_named(settings.policy)
+    checkpoint, snapshot = settings.checkpoint or (BUNDLED if learned else None), None
+    if checkpoint:
+        stage: Stage = "imitation" if settings.policy == "imitation" else "trained"
+        snapshot = Snapshot.of(Planner.load(checkpoint, stage))
+    pack = open_suite(settings.suite)
+    if checkpoint and learned and not settings.allow_training_scenes:
+        _require_unseen(pack, checkpoint)
+    job = Job(pack.path, np.arange(len(pack)), driver, settings, settings.seed)
     with start_workers(settings.workers, settings.device) as workers:
-        return score(workers, job, snapshot, settings.out, settings.policy, settings.checkpoint)
+        return score(workers, job, snapshot, settings.out, settings.policy, checkpoint)
 
 
 def score(
     workers: Workers,
     job: Job,
     snapshot: Snapshot | None,
-    out: Path,
+    out: Path | None,
     policy: str,
     checkpoint: Path | None,
 ) -> Summary:
-    """Run a job, and write clips.csv and summary.json into the new folder `out`."""
+    """Run a job in closed loop and in open loop, and write its results to the new folder `out`."""
     pack, started = Pack(job.pack), time.perf_counter()
     episodes = run_job(workers, job, snapshot, policy)
     seconds = time.perf_counter() - started
     assert np.array_equal(episodes.final["clip"], job.clips), "some clips were not scored"
-    rows = clip_rows(pack, episodes)
-    driving = job.driving.model_dump(include=set(DrivingSettings.model_fields))
+    rows = clip_rows(pack, episodes) | open_loop_rows(workers, job, snapshot)
     how = {
         "policy": policy,
         "checkpoint": checkpoint and str(checkpoint.absolute()),
         "weights_fingerprint": snapshot and snapshot.fingerprint,
-        **driving,
+        **job.driving.model_dump(include=set(DrivingSettings.model_fields)),
         "seed": job.seed,
-        "suite": str(pack.path),
+        "suite": suite_name(pack),
         "suite_fingerprint": pack.fingerprint,
     }
-    summary = {**summarise(rows), "seconds": seconds, **how}
-    with new_folder(out) as draft:
-        _write_csv(draft / "clips.csv", rows)
-        write_versioned(draft / "summary.json", "results", VERSION, summary)
+    summary = {**how, "seconds": seconds, **describe(rows)}
+    if out:
+        write_results(out, rows, summary)
     return summary
 
 
-def _write_csv(file: Path, rows: Rows) -> None:
-    with file.open("w", newline="", encoding="utf-8") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(rows)
-        writer.writerows(
-            zip(*(map(_cell, column.tolist()) for column in rows.values()), strict=True)
+def _require_unseen(pack: Pack, checkpoint: Path) -> None:
+    if seen := np.isin(scene_keys(pack.scene_ids), training_scenes(checkpoint)).sum():
+        raise RadError(
+            f"{checkpoint} trained on the scenes of {seen} of the {len(pack)} clips in "
+            f"{suite_name(pack)}. Use other scenes, or add allow_training_scenes=true."
         )
-
-
-def _cell(value: str | float) -> str | float:
-    if isinstance(value, str):  # a spreadsheet would run a name that starts like a formula
-        return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else value
-    if np.isnan(value):
-        return ""
-    return int(value) if value == int(value) else value

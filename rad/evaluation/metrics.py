@@ -3,17 +3,20 @@
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from rad.bevwarp.rewards import ego_progress, rewards
 from rad.rollout.episodes import Episodes
 from rad.scenes.pack import Pack
 
-VERSION = 1
-"""Of the definitions of the metrics, and of the files that hold them."""
-
 Rows = dict[str, np.ndarray]
 """Columns by name. NaN marks a value whose inputs the clip lacks."""
 Summary = dict[str, Any]
+Counts = Float[np.ndarray, "sample clip"]
+"""How often each clip is in each of some samples of the clips."""
+
+NAMES = ("clip", "scene", "family")
+"""The columns that hold text."""
 
 _TRACKING = 0.01  # the thresholds on progress allow this much, so that the expert passes them
 
@@ -40,23 +43,57 @@ def clip_rows(pack: Pack, episodes: Episodes) -> Rows:
     }
 
 
-def summarise(rows: Rows) -> Summary:
-    progress, offroad = rows["ego_progress"], rows["offroad"][~np.isnan(rows["offroad"])]
-    values = {
-        "collision_rate": rows["collision"].mean(),
-        "at_fault_collision_rate": rows["at_fault_collision"].mean(),
-        "safety_1s": (rows["min_ttc"] > 1).mean(),
-        "safety_2s": (rows["min_ttc"] > 2).mean(),
-        "ep_mean": progress.clip(max=1).mean(),
-        "ep_median": np.median(progress),
-        "ep_100": (progress >= 1.0 - _TRACKING).mean(),
-        "ep_90": (progress >= 0.9 - _TRACKING).mean(),
-        "offroad_rate": offroad.mean() if len(offroad) else None,
-        "offroute_rate": rows["offroute"].mean(),
-        "red_light_rate": np.nan_to_num(rows["red_light"]).mean(),
-        "discomfort_rate": rows["discomfort"].mean(),
-        "reward": rows["reward"].mean(),
-        "blind_share": rows["blind_share"].mean(),
+def rates(rows: Rows) -> Rows:
+    """For each metric that is a share of the clips, whether each clip counts."""
+    progress = rows["ego_progress"]
+    return {
+        "collision_rate": rows["collision"],
+        "at_fault_collision_rate": rows["at_fault_collision"],
+        "safety_1s": rows["min_ttc"] > 1,
+        "safety_2s": rows["min_ttc"] > 2,
+        "ep_100": progress >= 1.0 - _TRACKING,
+        "ep_90": progress >= 0.9 - _TRACKING,
+        **{
+            f"{name}_rate": rows[name]
+            for name in ("offroad", "offroute", "red_light", "discomfort")
+        },
+        **{f"{name}_rate": rows[name] for name in rows.keys() & {"open_loop_collision"}},
     }
-    means = {name: None if value is None else float(value) for name, value in values.items()}
-    return {"clips": len(progress), **means, "env_steps": int(rows["env_steps"].sum())}
+
+
+def estimates(rows: Rows, counts: Counts) -> dict[str, Float[np.ndarray, " sample"]]:
+    """Every metric in each sample. NaN where no clip of the sample has its inputs."""
+    averaged = {
+        **rates(rows),
+        "ep_mean": rows["ego_progress"].clip(max=1),
+        **{name: rows[name] for name in ("ade", "fde", "reward", "blind_share") if name in rows},
+    }
+    values = np.stack(list(averaged.values()), axis=1, dtype=float)
+    with np.errstate(invalid="ignore"):
+        means = (counts @ np.nan_to_num(values)) / (counts @ ~np.isnan(values))
+    return {
+        **{name: means[:, index] for index, name in enumerate(averaged)},
+        "ep_median": _median(rows["ego_progress"], counts),
+    }
+
+
+def summarise(rows: Rows) -> Summary:
+    clips = len(rows["env_steps"])
+    means = {name: number(value) for name, (value,) in estimates(rows, np.ones((1, clips))).items()}
+    return {"clips": clips, **means, "env_steps": int(rows["env_steps"].sum())}
+
+
+def number(value: float) -> float | None:
+    """As JSON holds it."""
+    return float(value) if np.isfinite(value) else None
+
+
+def subset(rows: Rows, which: np.ndarray) -> Rows:
+    return {name: column[which] for name, column in rows.items()}
+
+
+def _median(values: Float[np.ndarray, " clip"], counts: Counts) -> Float[np.ndarray, " sample"]:
+    order = values.argsort()
+    below = counts[:, order].cumsum(axis=1)
+    half = below[:, -1:] / 2
+    return (values[order[(below < half).sum(1)]] + values[order[(below <= half).sum(1)]]) / 2

@@ -20,6 +20,8 @@ class OgoSettings(Settings):
     """Retimed plans in each step, and as many demonstrations."""
     weight: float = Field(8.0, gt=0)
     """Of the squared error."""
+    claim_weight: float = Field(10.0, ge=0)
+    """Of the focal loss that makes the retimed plan's mode the confident one."""
     imitation_weight: float = Field(1.0, ge=0)
     """Of the imitation loss that is mixed in."""
     learning_rate: float = Field(1e-4, gt=0, le=1)

@@ -12,6 +12,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rad.storage import CACHE
+
 Record: TypeAlias = Any
 """One row of a structured array. Inside a kernel its fields are attributes."""
 Records: TypeAlias = NDArray[Any]
@@ -21,10 +23,7 @@ wide = np.float64
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ROOT = Path(__file__).parents[2]
-_CACHE = Path(
-    os.environ.get("NUMBA_CACHE_DIR")
-    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rad"
-)
+_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or CACHE)
 
 
 def record(**fields: str) -> np.dtype[Any]:

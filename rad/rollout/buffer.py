@@ -29,7 +29,7 @@ class Buffer:
     def add(self, batch: Sequence[Episodes]) -> float:
         """Add a batch, made of a part from each source. Returns the share of clips filtered."""
         parts, passed = [], []
-        for source, (final, _, decisions) in enumerate(batch):
+        for source, (final, _, _, decisions) in enumerate(batch):
             assert decisions is not None
             groups = rewards(final).total.reshape(-1, self._settings.group)
             advantages, kept = group_advantages(groups, self._settings.least_spread)

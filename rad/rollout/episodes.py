@@ -12,7 +12,7 @@ from rad.bevwarp.state import STATE, State, logged_state
 from rad.bevwarp.world import step
 from rad.errors import RadError
 from rad.physics.jit import Records
-from rad.physics.plans import POINTS
+from rad.physics.plans import POINTS, Plans
 from rad.rollout.policy import Choice, Driver
 from rad.rollout.seeds import derive
 
@@ -22,6 +22,7 @@ class Episodes(NamedTuple):
     """By clip, then by rollout."""
     blind_share: Float[np.ndarray, " episode"]
     """The mean share of observed cells that had no source. NaN where decisions were recorded."""
+    last_plans: Plans
     decisions: Records | None
     """A row for the start of each latch, if they were recorded. See `decision_type`."""
 
@@ -56,13 +57,18 @@ def run_episodes(
     group: int = 1,
     record: bool = False,
     label: bool = False,
+    moment: int | None = None,
 ) -> Episodes:
     """`group` rollouts of each clip. Finished episodes leave the batch.
 
     `record` keeps each decision, and `label` adds the counterfactual outcomes of its candidates.
+    With a `moment`, an episode is a single latch, begun from the log so many steps into its clip.
     """
     observer.pack.prefetch(clips)
-    state = logged_state(observer.pack, np.repeat(clips, group))
+    state = logged_state(observer.pack, np.repeat(clips, group), moment or 0)
+    if moment is not None:
+        state["steps_left"] = state["steps_left"].clip(max=latch)
+    last_plans = np.empty((len(state), POINTS, 2), np.float32)
     episode_seeds = derive(seed, state["clip"], np.tile(np.arange(group), len(clips)))
     blind, looks, decisions = np.zeros(len(state)), np.zeros(len(state)), []
     while len(running := np.flatnonzero(state["steps_left"])):
@@ -75,6 +81,7 @@ def run_episodes(
                 "Mend the policy."
             )
         state[running] = after = step(observer.pack, before, plans, latch)
+        last_plans[running] = plans
         if record and choice:
             decisions.append(_decisions(running, before, after, choice))
             if label:
@@ -85,8 +92,8 @@ def run_episodes(
             blind[running] += observer.blind_share(before)
             looks[running] += 1
     if record:
-        return Episodes(state, np.full(len(state), np.nan), np.concatenate(decisions))
-    return Episodes(state, blind / looks, None)
+        return Episodes(state, np.full(len(state), np.nan), last_plans, np.concatenate(decisions))
+    return Episodes(state, blind / looks, last_plans, None)
 
 
 def _decisions(episodes: np.ndarray, before: State, after: State, choice: Choice) -> Records:
@@ -111,5 +118,6 @@ def join(parts: Sequence[Episodes]) -> Episodes:
     return Episodes(
         np.concatenate([part.final for part in parts]),
         np.concatenate([part.blind_share for part in parts]),
+        np.concatenate([part.last_plans for part in parts]),
         np.concatenate(recorded) if recorded else None,
     )

@@ -56,6 +56,7 @@ class Job:
     group: int = 1
     record: bool = False
     label: bool = False
+    moment: int | None = None
 
     def chunks(self) -> Iterator["Job"]:
         size = max(CHUNK // self.group, 1)
@@ -90,6 +91,7 @@ class Runner:
                 group=job.group,
                 record=job.record,
                 label=job.label,
+                moment=job.moment,
             )
 
     def _planner_at(self, snapshot: Snapshot) -> Planner:

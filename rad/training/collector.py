@@ -27,6 +27,7 @@ class Collector:
         self._context, self._sources = context, sources
         self.buffer = Buffer(context.settings.grpo)
         self.batches = self.env_steps = 0
+        self._hard = [np.zeros(len(clips.pack), bool) for clips in sources]
         self._snapshot = Snapshot.of(context.planner)
         self._pending: list[Iterator[Episodes]] | None = None
         self._clock = time.perf_counter()
@@ -35,6 +36,9 @@ class Collector:
         """Move the next batch into the buffer, start the one after it, and describe the former."""
         batch = [join(list(parts)) for parts in self._pending or self._submit()]
         self.batches += 1
+        for hard, (final, *_) in zip(self._hard, batch, strict=True):
+            hard[final["clip"]] = False
+            hard[final["clip"][final["collided"]]] = True
         self._snapshot = Snapshot.of(self._context.planner)
         self._pending = self._submit()
 
@@ -63,8 +67,10 @@ class Collector:
     def _submit(self) -> list[Iterator[Episodes]]:
         settings, rng = self._context.settings, self._context.rng(Stream.ROLLOUTS, self.batches)
         count, pending = settings.grpo.clips // len(self._sources), []
-        for pack, indices in self._sources:
+        for (pack, indices), hard in zip(self._sources, self._hard, strict=True):
             clips = rng.choice(indices, count, replace=len(indices) < count)
+            again = rng.permutation(np.flatnonzero(hard))[: int(settings.dense.replay * count)]
+            clips[: len(again)] = again
             job = Job(
                 pack.path,
                 clips,
@@ -82,12 +88,14 @@ class Collector:
         """The batch under way is not saved, but the weights that drive it are."""
         return {
             "counts": torch.tensor([self.batches, self.env_steps, *map(len, self.buffer.batches)]),
+            "hard": torch.from_numpy(np.concatenate(self._hard)),
             "buffer": torch.from_numpy(self.buffer.decisions().view(np.uint8)),
             **{name: torch.from_numpy(value) for name, value in self._snapshot.weights.items()},
         }
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         self.batches, self.env_steps, *sizes = state.pop("counts").tolist()
+        self._hard = np.split(state.pop("hard").numpy(), np.cumsum([*map(len, self._hard)])[:-1])
         rows = state.pop("buffer").numpy().view(decision_type(self._context.settings.candidates))
         self.buffer.batches.extend(np.split(rows, list(itertools.accumulate(sizes))[:-1]))
         self._snapshot = Snapshot(

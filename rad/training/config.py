@@ -19,11 +19,11 @@ class SyntheticSettings(Settings):
     """Safety scenes for RL, and as many efficiency scenes."""
     val: int = Field(176, ge=1, le=100_000)
     """Scenes of each kind for validation."""
-    test: int = Field(512, ge=1, le=100_000)
-    """Scenes of each kind for the closing evaluation."""
+    test: int = Field(512, ge=1, le=512)
+    """Clips of safety-512 and of efficiency-512 in the closing evaluation."""
 
 
-class PretrainSettings(Settings):
+class ImitationSettings(Settings):
     steps: int = Field(3000, ge=1)
     """Gradient steps of imitation."""
     batch: int = Field(128, ge=1, le=65536)
@@ -48,7 +48,7 @@ class TrainSettings(RunningSettings, DrivingSettings):
     """A pack to validate on. By default, a tenth of the scenes of data."""
     init: Path | None = None
     """A run whose pre-trained generator and model settings are taken, in place of pre-training."""
-    method: Literal["rad2-dense", "rad2"] = "rad2-dense"
+    method: Literal["rad2-dense", "rad2", "control"] = "rad2-dense"
     """The training recipe."""
     workers: int = Field(2, ge=0, le=1024)
     """Ray rollout workers; 0 runs the same code in this process."""
@@ -56,12 +56,13 @@ class TrainSettings(RunningSettings, DrivingSettings):
     """In each stage. The weights with the best validation reward are kept."""
     synthetic: SyntheticSettings = SyntheticSettings()
     model: PlannerSettings = PlannerSettings()
-    pretrain: PretrainSettings = PretrainSettings()
+    pretrain: ImitationSettings = ImitationSettings()
     mining: MiningSettings = MiningSettings()
     rl: RlSettings = RlSettings()
     grpo: GrpoSettings = GrpoSettings()
     dense: DenseSettings = DenseSettings()
     ogo: OgoSettings = OgoSettings()
+    control: ImitationSettings = ImitationSettings()
 
     @model_validator(mode="after")
     def _has_a_choice(self) -> Self:

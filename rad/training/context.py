@@ -1,5 +1,6 @@
 """What every stage of a run works with, and how a stage is validated."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from enum import IntEnum
@@ -27,10 +28,11 @@ class Stream(IntEnum):
     """Independent streams of randomness."""
 
     ANCHORS = 0
-    IMITATION = 1
+    PRETRAIN = 1
     ROLLOUTS = 2
     GRPO = 3
     OGO = 4
+    CONTROL = 5
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,12 @@ class Context:
             clips.pack, self.planner.settings.encoder.grid, self.settings.view, self.device
         )
 
-    def demonstrations(self, count: int, rng: np.random.Generator) -> Demonstrations:
-        clips = self.data.imitation
-        return demonstrations(
-            self.observer(clips), clips.indices, count, self.settings.pretrain.perturbed, rng
-        )
+    def demonstrations(
+        self, sources: Sequence[Clips], count: int, perturbed: float, rng: np.random.Generator
+    ) -> Demonstrations:
+        """All from one of the sources, picked at random."""
+        clips = sources[int(rng.integers(len(sources)))]
+        return demonstrations(self.observer(clips), clips.indices, count, perturbed, rng)
 
     def checkpoint(self, stage: str, **parts: Stateful) -> Checkpoint:
         return Checkpoint(

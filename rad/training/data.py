@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Int
 
 from rad.errors import RadError
+from rad.evaluation.suites import SUITES, open_suite
 from rad.scenes.config import SceneKind, SynthSettings
 from rad.scenes.pack import Pack
 from rad.scenes.split import split_clips
@@ -17,7 +18,7 @@ KINDS: tuple[SceneKind, SceneKind] = ("safety", "efficiency")
 
 _VALIDATION_SHARE = 0.1
 # Of the scenes. They do not follow the run's seed, so that runs can be compared on the same clips.
-_SEEDS = {"train": 1_000_001, "val": 1_000_002, "test": 1_000_003}
+_SEEDS = {"train": 1_000_001, "val": 1_000_002}
 
 
 class Clips(NamedTuple):
@@ -73,5 +74,5 @@ def synthetic_data(settings: TrainSettings, folder: Path) -> TrainingData:
         imitation=clips("natural", "train", counts.natural),
         rl=[clips(kind, "train", counts.rl) for kind in KINDS],
         val={kind: clips(kind, "val", counts.val) for kind in KINDS},
-        test={kind: clips(kind, "test", counts.test) for kind in KINDS},
+        test={name: Clips(open_suite(name), np.arange(counts.test)) for name in SUITES},
     )

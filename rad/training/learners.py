@@ -1,17 +1,19 @@
 """The two updates of the joint loop: TC-GRPO on the discriminator, and OGO on the generator."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rad.bevwarp.observer import Observer
+from rad.bevwarp.observer import Observer, mirrored
+from rad.discriminator.config import GrpoSettings
 from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import adapt_entropy, grpo_terms
 from rad.generator.losses import imitation_terms
-from rad.ogo.loss import retiming_loss
+from rad.ogo.config import OgoSettings
+from rad.ogo.loss import retiming_terms
 from rad.ogo.targets import find_targets
 from rad.perception.percept import perceive
 from rad.physics.jit import Records
@@ -22,6 +24,24 @@ from rad.training.optimiser import Optimiser, Scalars, mean_of, torch_rng
 
 def _column(rows: Records, name: str, device: torch.device) -> Tensor:
     return torch.from_numpy(rows[name].copy()).to(device)
+
+
+def _descend(
+    optimiser: Optimiser,
+    terms: Callable[[tuple[Records, np.random.Generator]], dict[str, Tensor]],
+    rows: Records,
+    settings: GrpoSettings | OgoSettings,
+    rng: np.random.Generator,
+    progress: float,
+) -> Scalars:
+    """Take an update's steps, each on a fresh minibatch of the rows."""
+    steps = []
+    for _ in range(settings.updates if len(rows) else 0):
+        shards = optimiser.shards(draw(rows, settings.minibatch, rng))
+        steps.append(
+            optimiser.step(terms, list(zip(shards, rng.spawn(len(shards)), strict=True)), progress)
+        )
+    return mean_of(steps)
 
 
 class DiscriminatorLearner:
@@ -39,12 +59,16 @@ class DiscriminatorLearner:
         settings, context, dense = self._settings, self._context, self._context.settings.dense
         weight, self._log_weight = adapt_entropy(self._log_weight, entropy, settings)
 
-        def terms(rows: Records) -> dict[str, Tensor]:
+        def terms(shard: tuple[Records, np.random.Generator]) -> dict[str, Tensor]:
+            rows, own = shard
             names = "candidates", "confidence", "chosen", "log_probability", "advantage"
             plans, confidence, chosen, old, advantage = (
                 _column(rows, name, context.device) for name in names
             )
-            percept = perceive(observe_again(self._observers, rows), self._observers[0].grid)
+            seen = observe_again(self._observers, rows)
+            if own.random() < dense.mirrored:
+                seen, plans = seen.mirrored(), mirrored(plans)
+            percept = perceive(seen, self._observers[0].grid)
             judged = context.planner.discriminator(percept, plans, confidence)
             grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, weight)
             if not dense.weight:
@@ -53,13 +77,8 @@ class DiscriminatorLearner:
             more = dense_terms(judged, labels, context.planner.settings.costs, dense.utility_weight)
             return {**grpo, **more, "loss": grpo["loss"] + dense.weight * more["loss"]}
 
-        steps = [
-            self._optimiser.step(
-                terms, self._optimiser.shards(draw(decisions, settings.minibatch, rng)), progress
-            )
-            for _ in range(settings.updates if len(decisions) else 0)
-        ]
-        return {**mean_of(steps), "entropy": entropy, "entropy_weight": weight}
+        scalars = _descend(self._optimiser, terms, decisions, settings, rng, progress)
+        return {**scalars, "entropy": entropy, "entropy_weight": weight}
 
     def state_dict(self) -> dict[str, Tensor]:
         return {
@@ -99,19 +118,17 @@ class GeneratorLearner:
                 _column(rows, "plan", context.device),
                 torch_rng(own),
             )
-            retiming = retiming_loss(generator, seen, plans, noise)
-            imitation = imitation_terms(generator, context.demonstrations(len(rows), own), noise)[
-                "loss"
-            ]
-            loss = settings.weight * retiming + settings.imitation_weight * imitation
-            return {"loss": loss, "retiming": retiming, "imitation": imitation}
-
-        steps = []
-        for _ in range(settings.updates if len(targets) else 0):
-            shards = self.optimiser.shards(draw(targets, settings.minibatch, rng))
-            steps.append(
-                self.optimiser.step(
-                    terms, list(zip(shards, rng.spawn(len(shards)), strict=True)), progress
-                )
+            retiming, claim = retiming_terms(generator, seen, plans, noise)
+            shown = context.demonstrations(
+                [context.data.imitation], len(rows), context.settings.pretrain.perturbed, own
             )
-        return {**mean_of(steps), "targets": len(targets)}
+            imitation = imitation_terms(generator, shown, noise)["loss"]
+            loss = (
+                settings.weight * retiming
+                + settings.claim_weight * claim
+                + settings.imitation_weight * imitation
+            )
+            return {"loss": loss, "retiming": retiming, "claim": claim, "imitation": imitation}
+
+        scalars = _descend(self.optimiser, terms, targets, settings, rng, progress)
+        return {**scalars, "targets": len(targets)}

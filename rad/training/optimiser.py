@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,11 +13,14 @@ from torch import Tensor, nn
 from rad.console import say
 from rad.errors import RadError
 from rad.hardware import fast_products
+from rad.perception.layers import Readout
+from rad.training.muon import muon_update
 
 Shard = TypeVar("Shard")
 Scalars = dict[str, float]
 
 _SHARD = 64  # rows that one thread takes at a time; they fit a CPU's cache
+_DECAY = 0.02
 _WARM_UP = 0.03
 _LARGEST_GRADIENT = 5.0
 _MOST_SKIPS = 10
@@ -27,14 +31,21 @@ def torch_rng(rng: np.random.Generator) -> torch.Generator:
 
 
 class Optimiser:
-    """AdamW with warm-up and cosine decay. It never applies a gradient that is not finite."""
+    """Muon for the hidden layers' matrices and AdamW for the rest, with warm-up and cosine decay.
+
+    It never applies a gradient that is not finite.
+    """
 
     def __init__(self, network: nn.Module, learning_rate: float, pool: Executor) -> None:
         self._parameters = list(network.parameters())
         self._device = self._parameters[0].device
         self._peak, self._pool, self._skips = learning_rate, pool, 0
+        layers = [each for each in network.modules() if isinstance(each, nn.Linear | nn.Conv2d)]
+        hidden = [layer.weight for layer in layers if not isinstance(layer, Readout)]
+        self._momenta = {weight: torch.zeros_like(weight) for weight in hidden}
+        others = [each for each in self._parameters if each not in self._momenta]
         self._adam = torch.optim.AdamW(
-            self._parameters, learning_rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True
+            others, learning_rate, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True
         )
 
     def shards(self, rows: np.ndarray) -> list[np.ndarray]:
@@ -69,6 +80,7 @@ class Optimiser:
             )
             self._adam.param_groups[0]["lr"], self._skips = self._peak * rate, 0
             self._adam.step()
+            list(self._pool.map(partial(self._muon_step, self._peak * rate), self._momenta))
         else:
             self._skip()
         return {**mean_of(scalars), "gradient_norm": norm}
@@ -76,17 +88,28 @@ class Optimiser:
     def state_dict(self) -> dict[str, Tensor]:
         moments = self._adam.state_dict()["state"]
         return {
-            f"{index}.{name}": value
-            for index, state in moments.items()
-            for name, value in state.items()
+            **{f"muon{index}": value for index, value in enumerate(self._momenta.values())},
+            **{
+                f"{index}.{name}": value
+                for index, state in moments.items()
+                for name, value in state.items()
+            },
         }
 
     def load_state_dict(self, saved: dict[str, Tensor]) -> None:
+        for place, momentum in enumerate(self._momenta.values()):
+            momentum.copy_(saved.pop(f"muon{place}"))
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in saved.items():
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = value
         self._adam.load_state_dict({**self._adam.state_dict(), "state": moments})
+
+    @torch.no_grad()
+    def _muon_step(self, rate: float, weight: Tensor) -> None:
+        assert weight.grad is not None
+        update = muon_update(weight.grad, self._momenta[weight])
+        weight.mul_(1 - rate * _DECAY).sub_(update, alpha=rate)
 
     def _skip(self) -> None:
         self._skips += 1

@@ -10,23 +10,23 @@ from torch.utils.tensorboard import SummaryWriter
 from rad.console import say
 from rad.errors import RadError
 from rad.evaluation.evaluate import score
-from rad.evaluation.metrics import VERSION, Summary
+from rad.evaluation.metrics import Summary
 from rad.evaluation.mining import mine_clips
 from rad.evaluation.policies import CHOOSERS
+from rad.evaluation.results import read_summary
 from rad.hardware import pick_device, thread_pool
 from rad.rollout.config import PlannerSettings
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import rounded, save_planner, scene_keys, training_scenes
 from rad.rollout.workers import start_workers
-from rad.storage import read_versioned
 from rad.training.checkpoints import Tensors
 from rad.training.config import TrainSettings
 from rad.training.context import Context
 from rad.training.data import KINDS, Clips, TrainingData, synthetic_data, users_data
 from rad.training.folder import claim
+from rad.training.imitation import imitate
 from rad.training.joint import train_jointly
-from rad.training.pretraining import pretrain
 
 Results = dict[str, dict[str, Summary]]
 """By set of clips, then by policy."""
@@ -78,12 +78,14 @@ def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planne
 def _learn(context: Context) -> None:
     settings, planner, data = context.settings, context.planner, context.data
     if not settings.init:
-        pretrain(context)
+        imitate(context, "pretrain", [data.imitation])
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
     planner.start_discriminator()
-    if settings.rl.steps:
+    if settings.method == "control":
+        imitate(context, "control", data.rl or _mined(context))
+    elif settings.rl.steps:
         train_jointly(context, data.rl or _mined(context))
     seen = [scene_keys(clips.scene_ids) for clips in (data.imitation, *data.rl)]
     seen += [training_scenes(settings.init)] if settings.init else []
@@ -124,5 +126,5 @@ def _evaluate(context: Context) -> Results:
             if not out.exists():
                 job = Job(pack.path, indices, CHOOSERS[stage], settings, settings.seed)
                 score(context.workers, job, snapshot, out, stage, settings.out)
-            results[name][stage] = read_versioned(out / "summary.json", "results", VERSION)
+            results[name][stage] = read_summary(out)
     return results

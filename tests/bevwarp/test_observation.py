@@ -14,9 +14,9 @@ from rad.bevwarp.state import logged_state
 from rad.bevwarp.warp import sampling_matrices, warp
 from rad.scenes.clips import cut
 from rad.scenes.pack import write_pack
-from rad.scenes.scene import Light, Signal
+from rad.scenes.scene import Lane, Light, RoadMap, Signal
 from rad.scenes.synthetic.synth import synthetic_scene
-from tests.worlds import STEPS, TIME, mover, observer, pack_of, scene_with
+from tests.worlds import STEPS, TIME, line, mover, observer, pack_of, scene_with
 
 ODD = Grid(ahead=18, behind=6, left=9, right=3, cell=0.5)
 poses = st.tuples(st.floats(-15, 15), st.floats(-15, 15), st.floats(-4, 4))
@@ -140,8 +140,31 @@ def test_channels_show_the_past_the_extrapolation_and_the_light_but_not_the_ego(
         range(Channel.AGENTS_BEFORE, len(Channel)), (6, 10, 18, 26, 34), strict=True
     ):
         assert centroid(red[channel], Grid()) == pytest.approx((x, 3.5), abs=0.01)
-        assert red[channel].sum() == pytest.approx(4 * 2, rel=0.01)
+        trails = 8 * (channel > Channel.AGENTS)  # two of 8 m, at half strength on average
+        assert red[channel].sum() == pytest.approx((4 + trails) * 2, rel=0.01)
     assert (red[Channel.STOP_LINES].max(), green[Channel.STOP_LINES].min()) == (1, -1)
+
+
+def test_a_braking_car_is_forecast_to_stop(tmp_path):
+    braking = np.minimum(TIME, 2)
+    pack = pack_of(
+        tmp_path, scene_with(mover(0, 0, 10), mover(10 + 8 * braking - 2 * braking**2, 3.5))
+    )
+    (bev,) = observer(pack).observe(logged_state(pack, np.array([0]))).bev
+    assert centroid(bev[Channel.AGENTS_IN_3S], Grid()) == pytest.approx((18, 3.5), abs=0.01)
+
+
+def test_a_mirrored_observation_is_that_of_the_mirrored_scene(tmp_path):
+    def seen(side):
+        lanes = [Lane(line(0), 12.0), Lane(line(3.5 * side), 12.0)]
+        scene = scene_with(
+            mover(0, 0, 10), mover(20, 7 * side, 9, side), road=RoadMap(lanes, [line(6 * side)])
+        )
+        state = logged_state(pack := pack_of(tmp_path, scene), np.array([0]))
+        state["heading"] = state["slip"] = 0.1 * side
+        return observer(pack).observe(state)
+
+    torch.testing.assert_close(seen(1).mirrored(), seen(-1), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("view", ["warp", "exact"])

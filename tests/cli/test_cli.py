@@ -59,8 +59,10 @@ def test_a_setting_overrides_its_preset(preset):
         ("train out=o device=cuda:99", "not available"),
         ("train out=o data=nowhere", "nowhere does not exist"),
         ("train out=o init=.", "holds no planner"),
-        ("eval out=o policy=expert", "suite= is required"),
-        ("eval out=o suite=.", "needs checkpoint="),
+        ("eval out=o suite=safety", "Choose from safety-512"),
+        ("eval out=o checkpoint=.", "holds no planner"),
+        ("compare a=.", "b= is required"),
+        ("compare a=. b=.", "not the folder of an evaluation"),
         ("eval out=o suite=. policy=expert", "is not a pack"),
         ("eval out=o suite=. policy=best", "Choose from trained, imitation"),
         ("import out=o source=.", "holds no ScenarioNet"),
@@ -77,7 +79,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"compare"}))
 def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, capsys, run, hazards, command):
     (tmp_path / "thesis.tex").write_text("years of work")
     inputs = {
@@ -112,6 +114,11 @@ def test_a_sweep_over_awkward_paths(tmp_path, capsys):
     summary = json.loads((out / "policy=stand-still,latch=5/summary.json").read_text())
     assert (summary["policy"], summary["latch"], summary["clips"]) == ("stand-still", 5, 3)
     assert capsys.readouterr().out.count("| policy=expert,latch=4 ") == 1
+    assert (
+        main(["compare", f"a={out}/policy=expert,latch=4", f"b={out}/policy=stand-still,latch=4"])
+        == 0
+    )
+    assert "| cruise " in capsys.readouterr().out
 
 
 def test_an_empty_working_directory_is_filled_not_replaced(tmp_path, monkeypatch):

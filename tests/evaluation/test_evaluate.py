@@ -7,8 +7,9 @@ import pytest
 import rad
 from rad import RadError
 from rad.evaluation.metrics import summarise
+from rad.physics.plans import TIMES
 from rad.scenes.scene import Lane, RoadMap
-from tests.worlds import line, mover, pack_of, scene_with
+from tests.worlds import TIME, line, mover, pack_of, scene_with
 
 
 def rows_of(out):
@@ -18,7 +19,7 @@ def rows_of(out):
 
 def test_the_summary_by_hand():
     rows = dict.fromkeys(
-        ("offroute", "discomfort", "reward", "blind_share", "env_steps"), np.ones(4)
+        ("offroute", "red_light", "discomfort", "reward", "blind_share", "env_steps"), np.ones(4)
     ) | {
         "collision": np.array([1, 1, 0, 0]),
         "at_fault_collision": np.array([1, 0, 0, 0]),
@@ -66,7 +67,17 @@ def test_offroad_is_null_without_edges_and_names_stay_text(tmp_path):
     scene = scene_with(mover(0, 0, 10), road=RoadMap([Lane(line(0))]), name='=SUM(1,"é")')
     summary = rad.evaluate(out=tmp_path / "out", suite=pack_of(tmp_path, scene), policy="expert")
     (row,) = rows_of(tmp_path / "out")
+    assert summary["red_light_rate"] is None
     assert (summary["offroad_rate"], row["offroad"], row["scene"]) == (None, "", '\'=SUM(1,"é")')
+
+
+def test_open_loop_metrics_by_hand(tmp_path):
+    """Coasting, where the log slows at 1 m/s^2 with a car 2.5 m ahead of its nose."""
+    log = 12 * TIME - TIME**2 / 2
+    pack = pack_of(tmp_path, scene_with(mover(log, 0), mover(log + 6.5, 0)))
+    summary = rad.evaluate(suite=pack, policy="constant-speed")
+    found = summary["ade"], summary["fde"], summary["open_loop_collision_rate"]
+    assert found == pytest.approx((np.mean(TIMES**2 / 2), 8, 1), abs=0.01)
 
 
 def test_training_scenes_must_be_asked_for(tmp_path, run):

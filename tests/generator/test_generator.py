@@ -4,12 +4,13 @@ import torch
 
 from rad.bevwarp.labels import logged_plans
 from rad.bevwarp.state import logged_state
-from rad.generator.anchors import fit_anchors
+from rad.generator.anchors import k_means
 from rad.generator.config import GeneratorSettings
 from rad.generator.diffusion import TruncatedDiffusion
 from rad.generator.losses import Demonstrations, attempt, imitation_terms
 from rad.generator.network import DiffusionGenerator
 from rad.generator.residuals import plans_from, residuals_from
+from rad.generator.variants import variants
 from rad.perception.config import EncoderSettings
 from rad.perception.percept import perceive
 from rad.physics.plans import TIMES
@@ -45,12 +46,12 @@ def test_anchors_find_the_clusters_commonest_first_then_farthest():
         550, 2
     )
     torch.testing.assert_close(
-        fit_anchors(points, 4, np.random.default_rng(0)), centres[[0, 2, 3, 1]], atol=0.05, rtol=0
+        k_means(points, 4, np.random.default_rng(0)), centres[[0, 2, 3, 1]], atol=0.05, rtol=0
     )
 
 
 def test_anchors_from_identical_demonstrations_are_finite():
-    assert torch.equal(fit_anchors(torch.ones(5, 2), 8, np.random.default_rng(0)), torch.ones(8, 2))
+    assert torch.equal(k_means(torch.ones(5, 2), 8, np.random.default_rng(0)), torch.ones(8, 2))
 
 
 def test_residuals_round_trip_on_curves_and_junctions(hazards):
@@ -70,6 +71,15 @@ def test_a_plan_never_reverses(cruising):
     assert plans_from(residuals, cruising)[0, 0, :, 0].tolist() == pytest.approx(
         [4.375, 7.5, 9.375, *[10] * 5], abs=1e-3
     )
+
+
+def test_variants_change_the_most_confident_plan_and_are_all_different():
+    residuals = torch.randn(1, 3, 8, 2)
+    varied, confidence = variants(residuals, torch.tensor([[0.0, 2, 1]]), 100)
+    changes = (varied - residuals[:, 1])[0]
+    torch.testing.assert_close(changes[0, :, 0], -(torch.from_numpy(TIMES) ** 2))  # 2 m/s^2 less
+    assert torch.pdist(changes[:, -1]).min() > 0.01
+    assert confidence.max() < 2
 
 
 def test_the_focal_loss_by_hand_and_masked_points_do_not_count(cruising):

@@ -23,7 +23,7 @@ from tests.worlds import mover, observer, pack_of, scene_with
 def planner(run):
     """With a discriminator whose own opinion matters."""
     planner = Planner.load(run)
-    planner.discriminator.head.weight.data.normal_(
+    planner.discriminator.head.weight.data[0].normal_(
         0, 0.5, generator=torch.Generator().manual_seed(0)
     )
     return planner
@@ -47,10 +47,11 @@ def test_a_smaller_set_of_candidates_is_part_of_a_larger_one(planner, hazards):
         observer(hazards).observe(logged_state(hazards, np.arange(4))),
         derive(np.arange(4)),
     )
+    planner.settings = planner.settings.model_copy(update={"variants": 0})
     few, many = (planner.decide(seen, seeds, count).candidates for count in (5, 70))
     assert many.shape == (4, 70, 8, 2)
     torch.testing.assert_close(few, many[:, :5], atol=0.02, rtol=0)
-    assert not torch.equal(many[:, 0], many[:, 32])  # one anchor, but other noise
+    assert not torch.equal(many[:, 0], many[:, 24])  # one anchor, but other noise
 
 
 def test_sampling_follows_the_softmax(planner, hazards):
@@ -96,7 +97,7 @@ def test_clip_a_then_b_then_a_again_gives_the_same_a(planner, hazards):
 
 @pytest.mark.parametrize("latch", [3, 8])
 def test_decisions_fall_on_latch_starts_and_end_with_the_episode(planner, hazards, latch):
-    final, _, decisions = explore(planner, hazards, [0, 1], latch=latch)
+    final, *_, decisions = explore(planner, hazards, [0, 1], latch=latch)
     for episode, steps in enumerate(final["steps_driven"]):
         own = decisions[decisions["episode"] == episode]
         assert own["before"]["steps_driven"].tolist() == list(range(0, steps, latch))
@@ -113,7 +114,12 @@ def test_the_ratio_is_one_before_an_update(planner, hazards):
     with fast_products(torch.device("cpu")):
         percept = perceive(observe_again([observer(hazards)], rows), observer(hazards).grid)
         terms = grpo_terms(
-            planner.discriminator(percept, plans, confidence), chosen, old, torch.ones(50), 0.2, 0.0
+            planner.discriminator(percept, plans, confidence).logits,
+            chosen,
+            old,
+            torch.ones(50),
+            0.2,
+            0.0,
         )
     assert terms["kl"] < 1e-5
     assert terms["loss"].item() == pytest.approx(-1, abs=1e-3)
@@ -127,6 +133,13 @@ def test_the_buffer_is_first_in_first_out_and_drops_flat_groups(planner, hazards
         assert buffer.add([flat, mixed]) == 0.5
     rows = buffer.decisions()
     assert (set(rows["before"]["clip"]), set(rows["source"])) == ({1, 2}, {1})
+
+
+def test_labelled_decisions_of_a_flat_group_stay_with_no_advantage(planner, hazards):
+    buffer, flat = Buffer(GrpoSettings()), explore(planner, hazards, [20], label=True)
+    flat.final[:] = flat.final[0]
+    assert buffer.add([flat]) == 1
+    assert buffer.decisions()["advantage"].tolist() == [0] * len(flat.decisions)
 
 
 @pytest.mark.parametrize("damage", ["missing", "reshaped", "nan", "truncated"])

@@ -45,7 +45,7 @@ def test_workers_train_the_same_weights_and_leave_nothing_running(tmp_path, run)
     before = ray_processes()
     done = command("train", "preset=smoke", "workers=2", f"out={tmp_path}")
     assert done.returncode == 0, done.stderr
-    for file in ("planner/trained.safetensors", "eval/safety/trained/clips.csv"):
+    for file in ("planner/trained.safetensors", "eval/safety-512/trained/clips.csv"):
         assert (tmp_path / file).read_bytes() == (run / file).read_bytes()
     assert ray_processes() <= before
 

@@ -34,6 +34,8 @@ class Actor(NamedTuple):
     signal: int = -1
     """The row of lights that it obeys, at the arc `stop_at`."""
     stop_at: float = 0.0
+    hidden_until: float = 0.0
+    """Before this, no driver sees it and the log does not hold it."""
     wait_until: float = 0.0
     brake_at: float = math.inf
     brake_until: float = math.inf
@@ -49,7 +51,7 @@ class Actor(NamedTuple):
     """The reference driver may use the lanes from `rightmost` to `leftmost`; 0 for none."""
 
 
-_MOTION = ("home", "goal", "drift", "acceleration", "x", "y", "heading", "vx", "vy")
+_MOTION = ("home", "goal", "drift", "acceleration", "x", "y", "heading", "vx", "vy", "hidden")
 ACTOR = record(
     **{name: "i8" if kind is int else "f8" for name, kind in Actor.__annotations__.items()},
     **dict.fromkeys(_MOTION, "f8"),

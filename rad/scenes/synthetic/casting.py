@@ -86,7 +86,7 @@ class Draft:
     def play(self, name: str, family: str) -> Scene | None:
         """The scene, or None if anyone crashes in it."""
         actors = np.array(
-            [(*actor, actor.offset, actor.offset, *[0.0] * 7) for actor in self.actors], ACTOR
+            [(*actor, actor.offset, actor.offset, *[0.0] * 8) for actor in self.actors], ACTOR
         )
         log = np.empty((len(actors), STEPS, 5))
         if not play(actors, Stage(np.stack(self.layout.guides), self.lights), log):
@@ -98,7 +98,7 @@ class Draft:
             position=log[..., :2],
             heading=log[..., 2],
             velocity=log[..., 3:],
-            valid=np.ones(log.shape[:2], bool),
+            valid=actors["hidden_until"][:, None] <= _TIMES,
         )
         route = Lane(beside(self.layout.guides[self.ego.guide], self.ego.offset), self.layout.limit)
         return Scene(name, tracks, self.layout.road_map(), self.signals, 0, route, family)
@@ -166,7 +166,7 @@ class RoadDraft(Draft):
         road = self.layout
         start = (
             road.right_edge
-            - self.rng.uniform(0.5, 1.5)
+            - self.rng.uniform(0.0, 0.6)
             - (speed * 2 if kind == Kind.CYCLIST else 0)
         )
         here = road.guides[0][int(arc) - 1 : int(arc) + 2]

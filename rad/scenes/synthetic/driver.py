@@ -56,7 +56,7 @@ def _sight(me: Record, other: Record, guide: Path, seconds: float, hint: float) 
 
 @kernel
 def _in_sight(me: Record, other: Record) -> bool:
-    return (other.x - me.x) ** 2 + (other.y - me.y) ** 2 < _SIGHT**2
+    return not other.hidden and (other.x - me.x) ** 2 + (other.y - me.y) ** 2 < _SIGHT**2
 
 
 @kernel

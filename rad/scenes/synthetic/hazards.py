@@ -17,13 +17,13 @@ from rad.scenes.synthetic.layouts import MIDDLE, Road
 
 def lead_brakes(rng: Generator) -> Draft:
     """The car ahead makes an emergency stop."""
-    draft = RoadDraft(rng, any_road(rng, limits=(13, 20)))
+    draft = RoadDraft(rng, any_road(rng, limits=(16, 22)))
     speed = draft.ego.speed
     draft.ahead(
-        2.5 + speed * rng.uniform(0.7, 1.1),
+        2.5 + speed * rng.uniform(0.5, 0.9),
         speed,
-        brake_at=rng.uniform(2.5, 5),
-        braking=rng.uniform(6, 8),
+        brake_at=rng.uniform(2.0, 4.5),
+        braking=rng.uniform(8, 10),
     )
     draft.follower()
     draft.background(seconds=(0.8, 2.0))
@@ -32,14 +32,14 @@ def lead_brakes(rng: Generator) -> Draft:
 
 def cut_in(rng: Generator) -> Draft:
     """A slower car pulls in just ahead, and brakes."""
-    draft = RoadDraft(rng, any_road(rng, 2, (11, 18)))
-    lane, start, closing = draft.neighbour(), rng.uniform(1.5, 4.5), rng.uniform(1.5, 4.5)
-    gap = rng.uniform(1, 5) + closing * (start + 1.3)
+    draft = RoadDraft(rng, any_road(rng, 2, (14, 20)))
+    lane, start, closing = draft.neighbour(), rng.uniform(2.0, 4.5), rng.uniform(4.0, 8.0)
+    gap = rng.uniform(0, 3) + closing * (start + 1.3)
     shift = {"shift_at": start, "shift_to": draft.ego.offset, "agility": rng.uniform(1.3, 2.2)}
     brake = {
         "brake_at": start + 1.2,
         "brake_until": start + rng.uniform(2.0, 3.5),
-        "braking": rng.uniform(3, 6),
+        "braking": rng.uniform(6, 9),
     }
     draft.ahead(gap, draft.ego.speed - closing, lane, mind=Mind.BLIND, **shift, **brake)
     draft.follower()
@@ -51,7 +51,7 @@ def side_swipe(rng: Generator) -> Draft:
     """A car half a length ahead in the next lane moves over without looking."""
     draft = RoadDraft(rng, any_road(rng, 2, (11, 18)))
     lane, start = draft.neighbour(), rng.uniform(2.0, 5.0)
-    shift = {"shift_at": start, "shift_to": draft.ego.offset, "agility": rng.uniform(0.9, 1.5)}
+    shift = {"shift_at": start, "shift_to": draft.ego.offset, "agility": rng.uniform(1.4, 2.2)}
     draft.ahead(-rng.uniform(1.0, 3.5), draft.ego.speed, lane, mind=Mind.BLIND, **shift)
     draft.follower()
     draft.background(lane)
@@ -59,14 +59,15 @@ def side_swipe(rng: Generator) -> Draft:
 
 
 def cut_out(rng: Generator) -> Draft:
-    """The car ahead swerves away at the last moment from one that has stopped."""
-    draft = RoadDraft(rng, any_road(rng, 2, (13, 20)))
+    """The car ahead swerves at the last moment, and reveals one that has stopped."""
+    draft = RoadDraft(rng, any_road(rng, 2, (15, 21)))
     lane, start, speed = draft.neighbour(), rng.uniform(2.0, 4.0), draft.ego.speed
-    gap = 2.5 + speed * rng.uniform(1.1, 1.3)
+    gap = 2.5 + speed * rng.uniform(0.7, 1.1)
     draft.ahead(
         gap, speed, mind=Mind.BLIND, shift_at=start, shift_to=draft.layout.lane(lane), agility=2.4
     )
-    draft.ahead(gap + 4.7 + speed * (start + rng.uniform(0.9, 1.4)), 0.0, mind=Mind.BLIND)
+    beyond = 4.7 + speed * (start + rng.uniform(0.9, 1.2))
+    draft.ahead(gap + beyond, 0.0, mind=Mind.BLIND, hidden_until=start + 1.1)
     draft.follower()
     draft.background(lane)
     return draft
@@ -93,7 +94,7 @@ def wrong_way(rng: Generator) -> Draft:
     draft = RoadDraft(rng, road, 0)
     meeting, speed = rng.uniform(5.5, 8.0), rng.uniform(5, 9)
     script = {
-        "shift_at": meeting - rng.uniform(3.2, 4.2),
+        "shift_at": meeting - rng.uniform(2.2, 2.9),
         "shift_to": draft.ego.offset,
         "agility": 1.6,
     }
@@ -111,14 +112,14 @@ def wrong_way(rng: Generator) -> Draft:
 
 
 def tailgater(rng: Generator) -> Draft:
-    """The car ahead slows while another sits on the ego's tail. Braking too hard is a crash."""
-    road = Road(rng, rng.uniform(11, 18), 1, int(rng.integers(3)))
+    """The car ahead brakes while another sits on the ego's tail. Braking too hard is a crash."""
+    road = Road(rng, rng.uniform(16, 22), 1, int(rng.integers(3)))
     draft = RoadDraft(rng, road)
     speed, start = draft.ego.speed, rng.uniform(2.5, 5)
     script = {
         "brake_at": start,
-        "brake_until": start + rng.uniform(1.5, 3),
-        "braking": rng.uniform(5, 7.5),
+        "brake_until": start + rng.uniform(2, 3),
+        "braking": rng.uniform(8, 10),
     }
     draft.ahead(2.5 + speed * rng.uniform(0.7, 1.1), speed, **script)
     headway = rng.uniform(0.05, 0.25)
@@ -129,16 +130,16 @@ def tailgater(rng: Generator) -> Draft:
 
 def tight_merge(rng: Generator) -> Draft:
     """A slow car forces its way in from a ramp, and brakes."""
-    road = Road(rng, rng.uniform(12, 18), int(rng.integers(1, 3)), 0, bend=0.3)
+    road = Road(rng, rng.uniform(15, 21), int(rng.integers(1, 3)), 0, bend=0.3)
     draft = RoadDraft(rng, road, road.forward - 1)
-    meeting, speed = rng.uniform(4.0, 7.0), draft.ego.speed * rng.uniform(0.25, 0.6)
-    place = draft.ego_arc_at(meeting) + rng.uniform(0, 7)
+    meeting, speed = rng.uniform(4.0, 7.0), draft.ego.speed * rng.uniform(0.6, 0.9)
+    place = draft.ego_arc_at(meeting) + rng.uniform(-3, 4)
     ramp = road.add_ramp(place + 1.3 * road.limit)
-    start = meeting - rng.uniform(0.0, 1.0)
+    start = meeting - rng.uniform(0.5, 2.0)
     brake = {
         "brake_at": start,
         "brake_until": start + rng.uniform(1, 2),
-        "braking": rng.uniform(3, 6),
+        "braking": rng.uniform(6, 9),
     }
     draft.add(ramp, place - speed * meeting + 1.0, 0.0, speed, mind=Mind.BLIND, **brake)
     draft.follower()
@@ -147,10 +148,10 @@ def tight_merge(rng: Generator) -> Draft:
 
 
 def _crossing(rng: Generator, speed: float, kind: Kind, size: tuple[float, float]) -> Draft:
-    road = Road(rng, rng.uniform(10, 16), int(rng.integers(1, 3)), int(rng.integers(2)))
+    road = Road(rng, rng.uniform(12, 18), int(rng.integers(1, 3)), int(rng.integers(2)))
     draft = RoadDraft(rng, road, road.forward - 1)
     arrival = rng.uniform(4.0, 7.0)
-    arc = draft.ego_arc_at(arrival) + rng.uniform(-1, 3)
+    arc = draft.ego_arc_at(arrival) + rng.uniform(-4, 1)
     draft.crosser(arc, arrival, speed, kind, size)
     if rng.random() < 0.5:  # another follows, as the ego pulls away
         draft.crosser(arc + rng.uniform(2, 6), arrival + rng.uniform(1.0, 2.5), speed, kind, size)
@@ -166,7 +167,7 @@ def pedestrian(rng: Generator) -> Draft:
 
 def cyclist(rng: Generator) -> Draft:
     """A cyclist rides across the road."""
-    return _crossing(rng, rng.uniform(5.0, 10.0), Kind.CYCLIST, (1.8, 0.7))
+    return _crossing(rng, rng.uniform(5.0, 9.0), Kind.CYCLIST, (1.8, 0.7))
 
 
 def red_runner(rng: Generator) -> Draft:
@@ -196,10 +197,10 @@ def turn_across(rng: Generator) -> Draft:
         rng, junction, 0, 0.975 * junction.limit * meeting - junction.stop_line(0) - 2.4
     )
     draft.signalled(-math.inf, math.inf)
-    turn, speed = junction.add_turn(2, 1), rng.uniform(3.5, 5.5)
+    turn, speed = junction.add_turn(2, 1), rng.uniform(4.5, 7.0)
     x, y = junction.guides[turn][:, :2].T
     crossing = abs(y - draft.ego.offset).argmin()
-    meeting = (MIDDLE + x[crossing] - draft.ego.arc) / draft.ego.speed + rng.uniform(-0.6, 0.2)
+    meeting = (MIDDLE + x[crossing] - draft.ego.arc) / draft.ego.speed + rng.uniform(-0.3, 0.4)
     draft.add(turn, crossing - speed * meeting, 0.0, speed, mind=Mind.BLIND)
     draft.follower()
     draft.background((0, 0), (0, 1), (2, 0))

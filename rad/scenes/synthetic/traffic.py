@@ -100,6 +100,7 @@ def play(actors: Records, stage: Stage, log: Float[np.ndarray, "actor step 5"]) 
     for step in range(log.shape[1]):
         for i in range(len(actors)):
             me = actors[i]
+            me.hidden = step * DT < me.hidden_until
             _place(me, stage.guides[me.guide])
             for column, value in enumerate((me.x, me.y, me.heading, me.vx, me.vy)):
                 log[i, step, column] = value

@@ -1,0 +1,3 @@
+# @package _global_
+# No RL: more imitation, on the clips that RL would train on. It shows what those clips alone give.
+method: control
