@@ -34,7 +34,7 @@ class Suite(NamedTuple):
 SUITES = dict(
     zip(
         SUITE_NAMES,
-        (Suite("safety", 1, "2846b59b19d54205"), Suite("efficiency", 1, "0e091b3c2c34a6bf")),
+        (Suite("safety", 1, "b96a3b2b63dcc75f"), Suite("efficiency", 1, "0e091b3c2c34a6bf")),
         strict=True,
     )
 )

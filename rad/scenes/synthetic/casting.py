@@ -136,6 +136,12 @@ class RoadDraft(Draft):
             **traits,
         )
 
+    def leader(self, **traits: Any) -> float:
+        """Add a car that the ego follows steadily from the start. Returns the gap."""
+        gap = 2.5 + self.ego.headway * self.ego.speed
+        self.ahead(gap, self.ego.speed, **traits)
+        return gap
+
     def follower(self, chance: float = 0.5) -> None:
         if self.rng.random() < chance:
             gap = 3 + self.ego.speed * self.rng.uniform(1.2, 2.2)
@@ -159,30 +165,18 @@ class RoadDraft(Draft):
                         direction=-1,
                     )
 
-    def crosser(
-        self, arc: float, arrival: float, speed: float, kind: Kind, size: tuple[float, float]
-    ) -> None:
+    def crosser(self, arc: float, arrival: float, speed: float, **traits: Any) -> None:
         """Someone who leaves the right kerb so as to be in the ego's lane at the time `arrival`."""
         road = self.layout
-        start = (
-            road.right_edge
-            - self.rng.uniform(0.0, 0.6)
-            - (speed * 2 if kind == Kind.CYCLIST else 0)
-        )
+        start = road.right_edge - self.rng.uniform(0.0, 0.6)
         here = road.guides[0][int(arc) - 1 : int(arc) + 2]
         guide = road.add_guide(
             np.array([beside(here, offset)[1] for offset in (start, start + 10)])
         )
         walk = (self.ego.offset - start) / speed
-        traits = {
-            "desired": speed,
-            "kind": kind,
-            "length": size[0],
-            "width": size[1],
-            "mind": Mind.BLIND,
-        }
+        traits |= {"desired": speed, "mind": Mind.BLIND}
         wait = arrival - walk - speed / 3.0
-        if kind == Kind.PEDESTRIAN and wait > 0:
+        if traits["kind"] == Kind.PEDESTRIAN and wait > 0:
             self.add(guide, 0.0, 0.0, 0.0, wait_until=wait, **traits)
         else:
             self.add(guide, speed * (walk - arrival), 0.0, speed, **traits)

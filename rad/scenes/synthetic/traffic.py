@@ -17,6 +17,7 @@ from rad.scenes.synthetic.layouts import CURVATURE, SPEED_CAP
 
 _HARDEST_BRAKING = 6.3  # under the vehicle's limit, so that the controller can follow the log
 _JERK = 12.0
+_STAMP = 0.25  # seconds in which a scripted driver reaches full braking
 _CLEARANCE = 0.3  # metres that the reference driver must keep from everyone
 
 
@@ -43,7 +44,7 @@ def _decide(actors: Records, index: int, stage: Stage, step: int) -> None:
     wanted = max(wanted, -_HARDEST_BRAKING)
     if time >= me.brake_at and (time - me.brake_at) % me.brake_every < me.brake_until - me.brake_at:
         wanted = min(wanted, -me.braking)
-    change = _JERK * DT if step else math.inf
+    change = max(_JERK, me.braking / _STAMP) * DT if step else math.inf
     me.acceleration = max(
         me.acceleration + clamp(wanted - me.acceleration, -change, change), -me.speed / DT
     )
