@@ -9,27 +9,27 @@ from rad.settings import Settings
 
 
 class GrpoSettings(Settings):
-    group: int = Field(4, ge=2, le=64)
+    group: int = Field(2, ge=2, le=64)
     """Rollouts of each clip."""
-    clips: int = Field(16, ge=2, le=65536, multiple_of=2)
+    clips: int = Field(32, ge=2, le=65536, multiple_of=2)
     """In each batch: half for safety and half for efficiency."""
     least_spread: float = Field(0.02, ge=0)
     """A clip is dropped if the standard deviation of its rewards is under this."""
     clip_range: float = Field(0.2, gt=0, lt=1)
     """The epsilon of the clipped objective."""
-    target_entropy: float = Field(0.4, ge=0, le=1)
+    target_entropy: float = Field(0.0, ge=0, le=1)
     """As a share of ln(candidates). The bonus applies only below it."""
     entropy_weight: float = Field(0.05, gt=0)
     """Where the learned weight of the bonus starts."""
     entropy_rate: float = Field(0.1, ge=0)
     """The step size of the logarithm of that weight."""
-    buffer: int = Field(8, ge=1, le=256)
+    buffer: int = Field(32, ge=1, le=256)
     """Batches in the FIFO buffer."""
-    updates: int = Field(4, ge=0, le=1024)
+    updates: int = Field(12, ge=0, le=1024)
     """Gradient steps after each new batch."""
-    minibatch: int = Field(256, ge=1, le=65536)
+    minibatch: int = Field(128, ge=1, le=65536)
     """Decisions in each step, drawn from the whole buffer."""
-    learning_rate: float = Field(2e-3, gt=0, le=1)
+    learning_rate: float = Field(4e-3, gt=0, le=1)
     """At its peak."""
 
 
@@ -38,34 +38,34 @@ class Costs(Settings):
 
     contact: float = Field(1.0, ge=0)
     """Of touching an agent."""
-    blame: float = Field(0.3, ge=0)
+    blame: float = Field(0.15, ge=0)
     """Added if that is the ego's fault."""
-    near_miss: float = Field(0.2, ge=0)
+    near_miss: float = Field(0.07, ge=0)
     """Of a time to collision under 1 s."""
-    offroad: float = Field(1.0, ge=0)
+    offroad: float = Field(3.0, ge=0)
     """Of crossing a road edge."""
-    offroute: float = Field(1.0, ge=0)
+    offroute: float = Field(2.0, ge=0)
     """Of straying from the route."""
-    red_light: float = Field(2.0, ge=0)
+    red_light: float = Field(3.0, ge=0)
     """Of running a red light."""
-    discomfort: float = Field(0.1, ge=0)
+    discomfort: float = Field(0.15, ge=0)
     """Of breaking a comfort bound."""
-    progress: float = Field(0.015, ge=0)
+    progress: float = Field(0.005, ge=0)
     """Of each metre off the wanted pace."""
-    discount: float = Field(0.8, gt=0, le=1)
+    discount: float = Field(0.85, gt=0, le=1)
     """The weight of each 0.8 s of a plan, relative to the one before."""
-    temperature: float = Field(0.02, gt=0)
+    temperature: float = Field(0.005, gt=0)
     """The utility that is worth one logit."""
 
 
 class DenseSettings(Settings):
     weight: float = Field(10.0, ge=0)
     """Of the loss on counterfactual labels, beside TC-GRPO's; 0 makes no labels."""
-    utility_weight: float = Field(3.0, ge=0)
+    utility_weight: float = Field(6.0, ge=0)
     """Within that loss, of the expected utility of the choice, beside the heads' own errors."""
     pace: float = Field(1.04, gt=0, le=2)
     """The progress that is wanted, as a share of the expert's."""
-    replay: float = Field(0.0, ge=0, lt=1)
+    replay: float = Field(0.3, ge=0, lt=1)
     """The share of each batch that is drawn from clips whose latest rollouts had a collision."""
     mirrored: float = Field(0.0, ge=0, le=1)
     """The share of decisions that are learned with left and right swapped."""
