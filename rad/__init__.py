@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rad.cli.api import synth as synth
     from rad.cli.api import train as train
     from rad.errors import RadError as RadError
+    from rad.evaluation.observing import observe as observe
     from rad.rollout.planner import Decision as Decision
     from rad.rollout.planner import Planner as Planner
     from rad.rollout.policy import Policy as Policy
@@ -25,6 +26,7 @@ _HOMES = {
     **dict.fromkeys(
         ("compare", "evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"
     ),
+    "observe": "evaluation.observing",
     "Observation": "bevwarp.observer",
     "Pack": "scenes.pack",
     "Decision": "rollout.planner",

@@ -1,6 +1,7 @@
 # @package _global_
-# The same model as the demo, with more scenes and trained for longer.
-validations: 10
-synthetic: {natural: 20000, rl: 5000, val: 352}
-pretrain: {steps: 24000}
-rl: {steps: 2000000}
+# The same model as the demo, with more scenes, and with imitation trained until it stops improving.
+validations: 8
+synthetic: {natural: 20000, rl: 5000, val: 704}
+pretrain: {steps: 16000}
+rl: {steps: 1000000}
+control: {steps: 10500, learning_rate: 0.002}  # a little longer than the joint stage takes

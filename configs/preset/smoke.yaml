@@ -4,7 +4,8 @@ workers: 1
 validations: 1
 synthetic: {natural: 40, rl: 12, val: 4, test: 8}
 pretrain: {steps: 20, batch: 32}
+control: {steps: 10, batch: 32}
 mining: {latch: 8}
 rl: {steps: 10000}
-grpo: {clips: 4, updates: 1, minibatch: 64}
+grpo: {clips: 8, updates: 1, minibatch: 64}
 ogo: {updates: 1, minibatch: 32}

@@ -4,7 +4,7 @@ import math
 from typing import TypeAlias
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Complex, Float, Int
 
 from rad.physics.bicycle import HALF_WHEELBASE, MAX_SLIP
 from rad.physics.frames import DT, clamp, norm
@@ -96,9 +96,17 @@ def _copy_log(pack: PackTables, state: State) -> None:
         ego.expert_arc = logged_arc(track, route, ego.step, clip.start + clip.steps, ego.arc)
 
 
-def relocate(pack: Pack, state: State) -> State:
-    """The same state, with its place along the route found again after its pose was changed."""
-    state = state.copy()
+def displaced(
+    pack: Pack,
+    state: State,
+    shift: Complex[np.ndarray, " episode"],
+    faster: Float[np.ndarray, " episode"],
+) -> State:
+    """The state with its ego's speed raised, and moved by ahead + aside * 1j metres."""
+    state, shift = state.copy(), shift * np.exp(1j * state["heading"])
+    state["x"] += shift.real
+    state["y"] += shift.imag
+    state["speed"] += faster
     _relocate(pack.tables, state)
     return state
 

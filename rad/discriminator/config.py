@@ -48,9 +48,9 @@ class Costs(Settings):
     """Of straying from the route."""
     red_light: float = Field(3.0, ge=0)
     """Of running a red light."""
-    discomfort: float = Field(0.15, ge=0)
+    discomfort: float = Field(0.25, ge=0)
     """Of breaking a comfort bound."""
-    progress: float = Field(0.005, ge=0)
+    progress: float = Field(0.006, ge=0)
     """Of each metre off the wanted pace."""
     discount: float = Field(0.85, gt=0, le=1)
     """The weight of each 0.8 s of a plan, relative to the one before."""
@@ -63,9 +63,11 @@ class DenseSettings(Settings):
     """Of the loss on counterfactual labels, beside TC-GRPO's; 0 makes no labels."""
     utility_weight: float = Field(6.0, ge=0)
     """Within that loss, of the expected utility of the choice, beside the heads' own errors."""
-    pace: float = Field(1.04, gt=0, le=2)
+    pace: float = Field(1.05, gt=0, le=2)
     """The progress that is wanted, as a share of the expert's."""
     replay: float = Field(0.3, ge=0, lt=1)
     """The share of each batch that is drawn from clips whose latest rollouts had a collision."""
-    mirrored: float = Field(0.0, ge=0, le=1)
-    """The share of decisions that are learned with left and right swapped."""
+    scatter: float = Field(1.0, ge=0, le=2)
+    """How far from the log rollouts start. At 1: about 0.5 s, 20% of the speed, and 0.4 m aside."""
+    mirrored: float = Field(0.5, ge=0, le=1)
+    """The share of decisions learned with left and right swapped, if the grid is symmetric."""

@@ -22,8 +22,10 @@ from rad.physics.frames import DT
 from rad.physics.plans import POINTS, STRIDE, TIMES
 
 _MOTION = 7
-# Around each point of a plan, as ahead + aside * 1j: a car's corners, and the gaps at its ends.
-_FOOTPRINT = torch.tensor([0, 2.4 + 1j, 2.4 - 1j, -2.4 + 1j, -2.4 - 1j, 5, -5])
+# Places around a car, as ahead + aside * 1j: a share of its half size, plus a gap in metres. They
+# are its centre, its corners, and a little beyond its ends and sides.
+_BODY = torch.tensor([0, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j, 1, -1, 1j, -1j])
+_GAPS = torch.tensor([0, 0, 0, 0, 0, 2.5, -2.5, 0.8j, -0.8j])
 _RARE = -3.0  # the log-odds of every event before training
 _PRIOR = 1.3  # makes the entropy of the first policy about that of the target
 
@@ -50,7 +52,8 @@ def _footprints(
     points = torch.view_as_complex(plans.contiguous())
     moves = points.diff(dim=2, prepend=torch.zeros_like(points[..., :1]))
     headings = (moves + 0.05 * points.sgn() + 0.01).sgn()  # a car that has stopped keeps facing on
-    places = points[..., None] + headings[..., None] * _FOOTPRINT.to(points.device)
+    body = torch.view_as_complex(torch.view_as_real(_BODY.to(points)) * seen.size[:, None] / 2)
+    places = points[..., None] + headings[..., None] * (body + _GAPS.to(points))[:, None, None]
     return sample(seen.bev, torch.view_as_real(places.flatten(2)), grid)
 
 
@@ -100,7 +103,7 @@ class Discriminator(nn.Module):
         width, self.costs = settings.width, costs
         self.encoder = SceneEncoder(settings)
         self.to_bev_tokens = nn.Conv2d(settings.channels, width, (4, 2), (4, 2))
-        self.digest = mlp(POINTS * (len(_FOOTPRINT) * CHANNELS + _MOTION) + 1, 2 * width, width)
+        self.digest = mlp(POINTS * (len(_BODY) * CHANNELS + _MOTION) + 1, 2 * width, width)
         self.trajectory = TrajectoryEncoder(_MOTION + CHANNELS + settings.sampled, width)
         self.agents_to_map = CrossAttention(width, settings.heads)
         self.attentions = nn.ModuleList(CrossAttention(width, settings.heads) for _ in range(4))

@@ -10,19 +10,22 @@ from rad.generator.network import DiffusionGenerator
 from rad.perception.percept import perceive
 
 
-def retiming_terms(
+def retiming_loss(
     generator: DiffusionGenerator,
     seen: Observation,
     targets: Float[Tensor, "batch 8 2"],
     rng: torch.Generator,
-) -> tuple[Tensor, Tensor]:
-    """The squared error of the mode nearest each retimed plan, and the focal loss of its claim.
-
-    The second is ours. A retimed plan is often nearest to another mode than the one that was
-    driven. That mode is already there, so unless it also becomes more confident, nothing changes.
-    """
-    given = generator.condition(perceive(seen, generator.encoder.grid))
-    errors, focal = attempt(
-        generator, given, targets, torch.ones_like(targets[..., 0], dtype=torch.bool), rng
+) -> Tensor:
+    """The squared error, in normalised units, of the mode nearest each retimed plan."""
+    every_point = torch.ones_like(targets[..., 0], dtype=torch.bool)
+    return (
+        attempt(
+            generator,
+            generator.condition(perceive(seen, generator.encoder.grid)),
+            targets,
+            every_point,
+            rng,
+        )
+        .errors.square()
+        .mean()
     )
-    return errors.square().mean(), focal

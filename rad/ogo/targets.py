@@ -10,11 +10,10 @@ from rad.ogo.config import OgoSettings
 from rad.ogo.retiming import retime, stride_lengths
 from rad.perception.lookup import on_route
 from rad.physics.jit import Records
-from rad.physics.plans import POINTS, Plans
+from rad.physics.plans import HORIZON, POINTS, Plans
 
 _LEAST_GAIN = 1.0  # metres; a ratio alone would never get a standing ego going
 _LAG = 0.5  # metres behind the log
-_CHECKED_STEPS = 20
 _ONWARD = ROUTE_SPACING * torch.arange(24.0)
 
 TARGET = np.dtype([("before", STATE), ("source", "i4"), ("plan", "f4", (POINTS, 2))], align=True)
@@ -41,17 +40,15 @@ def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) 
         _onward(observer, state, plans, length),
     )
 
-    # Our addition: keep a target only if driving it is no less safe than driving the original.
-    old, new = (
-        step(pack, state, option, _CHECKED_STEPS)["latch_ttc"] for option in (plans, retimed)
-    )
+    # Our addition: driven to its end, a target must ease its threat, or at least bring no new one.
+    old, new = (step(pack, state, option, HORIZON)["latch_ttc"] for option in (plans, retimed))
     targets = np.zeros(len(state), TARGET)
     targets["before"], targets["source"], targets["plan"] = (
         state,
         decisions["source"][wanted],
         retimed,
     )
-    return targets[new >= old]
+    return targets[np.where(threatened[wanted], new > old, new >= old)]
 
 
 def _onward(observer: Observer, state: State, plans: Plans, length: np.ndarray) -> np.ndarray:

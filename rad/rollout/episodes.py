@@ -8,13 +8,16 @@ from jaxtyping import Float, Int
 
 from rad.bevwarp.counterfactuals import OUTCOME, counterfactuals
 from rad.bevwarp.observer import Observer
-from rad.bevwarp.state import STATE, State, logged_state
+from rad.bevwarp.state import STATE, State, displaced, logged_state
 from rad.bevwarp.world import step
 from rad.errors import RadError
 from rad.physics.jit import Records
 from rad.physics.plans import POINTS, Plans
 from rad.rollout.policy import Choice, Driver
-from rad.rollout.seeds import derive
+from rad.rollout.seeds import derive, normal
+from rad.scenes.pack import Pack
+
+_EARLY, _FASTER, _ASIDE = 0.5, 0.2, 0.4  # standard deviations: seconds, share of the speed, metres
 
 
 class Episodes(NamedTuple):
@@ -57,6 +60,7 @@ def run_episodes(
     group: int = 1,
     record: bool = False,
     label: bool = False,
+    scatter: float = 0.0,
     moment: int | None = None,
 ) -> Episodes:
     """`group` rollouts of each clip. Finished episodes leave the batch.
@@ -66,6 +70,8 @@ def run_episodes(
     """
     observer.pack.prefetch(clips)
     state = logged_state(observer.pack, np.repeat(clips, group), moment or 0)
+    if scatter:
+        state = _scattered(observer.pack, state, scatter, seed)
     if moment is not None:
         state["steps_left"] = state["steps_left"].clip(max=latch)
     last_plans = np.empty((len(state), POINTS, 2), np.float32)
@@ -94,6 +100,15 @@ def run_episodes(
     if record:
         return Episodes(state, np.full(len(state), np.nan), last_plans, np.concatenate(decisions))
     return Episodes(state, blind / looks, last_plans, None)
+
+
+def _scattered(pack: Pack, state: State, size: float, seed: int) -> State:
+    """Start early or late, fast or slow, and off centre. A clip's rollouts still start alike."""
+    early, faster, aside = size * normal(derive(seed, state["clip"]), 3).numpy().T.clip(-2, 2)
+    speed = state["speed"]
+    return displaced(
+        pack, state, _EARLY * speed * early + _ASIDE * 1j * aside, _FASTER * speed * faster
+    )
 
 
 def _decisions(episodes: np.ndarray, before: State, after: State, choice: Choice) -> Records:

@@ -56,6 +56,7 @@ class Job:
     group: int = 1
     record: bool = False
     label: bool = False
+    scatter: float = 0.0
     moment: int | None = None
 
     def chunks(self) -> Iterator["Job"]:
@@ -91,6 +92,7 @@ class Runner:
                 group=job.group,
                 record=job.record,
                 label=job.label,
+                scatter=job.scatter,
                 moment=job.moment,
             )
 

@@ -10,9 +10,11 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation, Observer
+from rad.bevwarp.raster import CHANNELS
 from rad.bevwarp.state import State
 from rad.discriminator.grpo import normalised_entropy
 from rad.discriminator.network import Discriminator
+from rad.errors import RadError
 from rad.generator.network import DiffusionGenerator
 from rad.hardware import fast_products
 from rad.perception.percept import perceive
@@ -32,13 +34,16 @@ Chooser = Literal["best", "sampled", "confident", "random"]
 
 class Decision(NamedTuple):
     candidates: Float[Tensor, "batch plan 8 2"]
+    """Positions every 0.5 s, in the ego's frame."""
     confidence: Float[Tensor, "batch plan"]
+    """The generator's logits."""
     scores: Float[Tensor, "batch plan"]
     """The chooser's logits."""
     chosen: Int[Tensor, " batch"]
 
     @property
     def plans(self) -> Float[Tensor, "batch 8 2"]:
+        """The chosen candidates."""
         return self.candidates[torch.arange(len(self.chosen)), self.chosen]
 
 
@@ -51,10 +56,25 @@ class Planner(nn.Module):
             self.generator = DiffusionGenerator(settings.encoder, settings.generator)
             self.discriminator = Discriminator(settings.encoder, settings.costs)
 
+    def forward(self, seen: Observation, seeds: Seeds | None = None) -> Float[Tensor, "batch 8 2"]:
+        """The chosen plans, which makes a planner a `Policy`."""
+        return self.decide(seen, seeds).plans
+
     @torch.no_grad()
     def decide(
-        self, seen: Observation, seeds: Seeds, candidates: int = 32, chooser: Chooser = "best"
+        self,
+        seen: Observation,
+        seeds: Seeds | None = None,
+        candidates: int = 32,
+        chooser: Chooser = "best",
     ) -> Decision:
+        """Propose, score and choose. A row's noise comes from its seed, 0 by default."""
+        shape = (len(seen.speed), CHANNELS, *self.settings.encoder.grid.shape)
+        if seen.bev.shape != shape:
+            raise RadError(
+                f"This planner needs a bev of the shape {shape}, not {tuple(seen.bev.shape)}."
+            )
+        seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else seeds
         device, denoised = seen.bev.device, self.settings.denoised(candidates)
         noise = normal(derive(seeds, 0), denoised * POINTS * 2).view(-1, denoised, POINTS, 2)
         with fast_products(device):

@@ -1,6 +1,7 @@
 """Collecting rollouts one batch ahead of the learner, and keeping them in the buffer."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterator, Sequence
 
@@ -66,7 +67,7 @@ class Collector:
 
     def _submit(self) -> list[Iterator[Episodes]]:
         settings, rng = self._context.settings, self._context.rng(Stream.ROLLOUTS, self.batches)
-        count, pending = settings.grpo.clips // len(self._sources), []
+        count, pending = math.ceil(settings.grpo.clips / len(self._sources)), []
         for (pack, indices), hard in zip(self._sources, self._hard, strict=True):
             clips = rng.choice(indices, count, replace=len(indices) < count)
             again = rng.permutation(np.flatnonzero(hard))[: int(settings.dense.replay * count)]
@@ -79,6 +80,7 @@ class Collector:
                 int(rng.integers(2**63)),
                 settings.grpo.group,
                 record=True,
+                scatter=settings.dense.scatter,
                 label=settings.dense.weight > 0,
             )
             pending.append(self._context.workers.submit(list(job.chunks()), self._snapshot))

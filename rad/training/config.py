@@ -13,6 +13,8 @@ from rad.settings import Settings
 
 
 class SyntheticSettings(Settings):
+    added: bool = False
+    """With data=, learn from synthetic scenes too: they make up half of both stages."""
     natural: int = Field(6000, ge=1, le=10_000_000)
     """Scenes for pre-training."""
     rl: int = Field(1500, ge=1, le=10_000_000)

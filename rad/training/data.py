@@ -35,9 +35,11 @@ class Clips(NamedTuple):
 
 
 class TrainingData(NamedTuple):
-    imitation: Clips
+    own: Clips | None
+    """The user's, which serve imitation and are mined for RL."""
+    imitation: list[Clips]
     rl: list[Clips]
-    """Safety and efficiency clips, or none if they are to be mined."""
+    """Synthetic safety and efficiency clips, or none."""
     val: dict[str, Clips]
     test: dict[str, Clips]
 
@@ -58,21 +60,35 @@ def users_data(settings: TrainSettings) -> TrainingData | None:
             f"data={settings.data} and val={settings.val} share {len(shared)} scene(s), such as "
             f"{min(shared)}. Divide them with `rad split`."
         )
-    return TrainingData(train, [], {"val": val}, {"val": val})
+    return TrainingData(train, [train], [], {"val": val}, {"val": val})
 
 
-def synthetic_data(settings: TrainSettings, folder: Path) -> TrainingData:
-    """Synthetic packs in `folder`. Those that an earlier attempt finished are reused."""
+def synthetic_data(
+    settings: TrainSettings, folder: Path, users: TrainingData | None
+) -> TrainingData:
+    """Synthetic packs in `folder`, alone or beside the user's.
+
+    Those that an earlier attempt or the run `init` has made are reused.
+    """
 
     def clips(kind: SceneKind, use: str, count: int) -> Clips:
         out = folder / f"{use}-{kind}"
+        if (
+            settings.init
+            and (made := settings.init / "data" / out.name).exists()
+            and len(pack := Pack(made)) == count
+        ):
+            return Clips.all_of(pack)
         wanted = SynthSettings(out=out, kind=kind, count=count, seed=_SEEDS[use])
         return Clips.all_of(Pack(out) if out.exists() else synth(wanted))
 
     counts = settings.synthetic
-    return TrainingData(
-        imitation=clips("natural", "train", counts.natural),
-        rl=[clips(kind, "train", counts.rl) for kind in KINDS],
-        val={kind: clips(kind, "val", counts.val) for kind in KINDS},
-        test={name: Clips(open_suite(name), np.arange(counts.test)) for name in SUITES},
+    natural, rl = (
+        clips("natural", "train", counts.natural),
+        [clips(kind, "train", counts.rl) for kind in KINDS],
     )
+    if users:
+        return users._replace(imitation=[*users.imitation, natural], rl=rl)
+    val = {str(kind): clips(kind, "val", counts.val) for kind in KINDS}
+    test = {name: Clips(open_suite(name), np.arange(counts.test)) for name in SUITES}
+    return TrainingData(None, [natural], rl, val, test)

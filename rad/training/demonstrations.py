@@ -10,10 +10,11 @@ from jaxtyping import Float
 
 from rad.bevwarp.labels import logged_plans, nearest_agents
 from rad.bevwarp.observer import Observer
-from rad.bevwarp.state import State, logged_state, relocate
+from rad.bevwarp.state import State, displaced, logged_state
 from rad.generator.losses import Demonstrations
 from rad.ogo.retiming import stride_lengths
 from rad.physics.plans import STRIDE, TIMES, Plans
+from rad.scenes.pack import Pack
 
 # Standard deviations of the perturbation.
 _AHEAD, _ASIDE, _TURN, _SLIP, _SPEED_SHARE, _SPEED = 1.0, 0.45, 0.04, 0.03, 0.1, 0.3
@@ -30,9 +31,8 @@ def demonstrations(
     )
     plans, valid = logged_plans(pack, logged)
     state, plans = _perturb(
-        logged, plans, rng.normal(size=(5, count)) * (rng.random(count) < perturbed)
+        pack, logged, plans, rng.normal(size=(5, count)) * (rng.random(count) < perturbed)
     )
-    state = relocate(pack, state)
     labels = plans, valid, nearest_agents(pack, state, observer.grid)
     return Demonstrations(
         observer.observe(state), *(torch.from_numpy(label).to(observer.device) for label in labels)
@@ -40,7 +40,7 @@ def demonstrations(
 
 
 def _perturb(
-    logged: State, plans: Plans, noise: Float[np.ndarray, "5 batch"]
+    pack: Pack, logged: State, plans: Plans, noise: Float[np.ndarray, "5 batch"]
 ) -> tuple[State, Plans]:
     """Perturbed states, and for each a plan, in its own frame, that returns to the logged one."""
     speed = logged["speed"]
@@ -49,12 +49,8 @@ def _perturb(
     turn = _TURN * noise[2] * gentler
     faster = np.maximum(noise[3] * (_SPEED_SHARE * speed + _SPEED), -speed)
 
-    state = logged.copy()
-    shift = (ahead + 1j * aside) * np.exp(1j * logged["heading"])
-    state["x"] += shift.real
-    state["y"] += shift.imag
+    state = displaced(pack, logged, ahead + 1j * aside, faster)
     state["heading"] += turn
-    state["speed"] += faster
     state["slip"] += _SLIP * noise[4] / (1 + (speed / 6) ** 2)
 
     # Both errors fade as a critically damped spring: that of timing with time, and the sideways

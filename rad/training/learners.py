@@ -13,7 +13,7 @@ from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import adapt_entropy, grpo_terms
 from rad.generator.losses import imitation_terms
 from rad.ogo.config import OgoSettings
-from rad.ogo.loss import retiming_terms
+from rad.ogo.loss import retiming_loss
 from rad.ogo.targets import find_targets
 from rad.perception.percept import perceive
 from rad.physics.jit import Records
@@ -57,6 +57,7 @@ class DiscriminatorLearner:
     ) -> Scalars:
         """Learn from the buffer. `entropy` is the mean over the newest batch."""
         settings, context, dense = self._settings, self._context, self._context.settings.dense
+        grid = self._observers[0].grid
         weight, self._log_weight = adapt_entropy(self._log_weight, entropy, settings)
 
         def terms(shard: tuple[Records, np.random.Generator]) -> dict[str, Tensor]:
@@ -66,9 +67,9 @@ class DiscriminatorLearner:
                 _column(rows, name, context.device) for name in names
             )
             seen = observe_again(self._observers, rows)
-            if own.random() < dense.mirrored:
+            if own.random() < dense.mirrored and grid.left == grid.right:
                 seen, plans = seen.mirrored(), mirrored(plans)
-            percept = perceive(seen, self._observers[0].grid)
+            percept = perceive(seen, grid)
             judged = context.planner.discriminator(percept, plans, confidence)
             grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, weight)
             if not dense.weight:
@@ -118,17 +119,13 @@ class GeneratorLearner:
                 _column(rows, "plan", context.device),
                 torch_rng(own),
             )
-            retiming, claim = retiming_terms(generator, seen, plans, noise)
+            retiming = retiming_loss(generator, seen, plans, noise)
             shown = context.demonstrations(
-                [context.data.imitation], len(rows), context.settings.pretrain.perturbed, own
+                context.data.imitation, len(rows), context.settings.pretrain.perturbed, own
             )
             imitation = imitation_terms(generator, shown, noise)["loss"]
-            loss = (
-                settings.weight * retiming
-                + settings.claim_weight * claim
-                + settings.imitation_weight * imitation
-            )
-            return {"loss": loss, "retiming": retiming, "claim": claim, "imitation": imitation}
+            loss = settings.weight * retiming + settings.imitation_weight * imitation
+            return {"loss": loss, "retiming": retiming, "imitation": imitation}
 
         scalars = _descend(self.optimiser, terms, targets, settings, rng, progress)
         return {**scalars, "targets": len(targets)}

@@ -37,7 +37,7 @@ def train(settings: TrainSettings) -> Results:
     planner = _first_planner(settings, data)
     settings = settings.model_copy(update={"model": planner.settings})
     inputs = {
-        "data": data and data.imitation.pack.fingerprint,
+        "data": data and data.imitation[0].pack.fingerprint,
         "val": data and data.val["val"].pack.fingerprint,
         "init": Snapshot.of(planner).fingerprint if settings.init else None,
     }
@@ -48,7 +48,8 @@ def train(settings: TrainSettings) -> Results:
         ThreadPoolExecutor(1) as disk,
         SummaryWriter(settings.out / "tensorboard") as curves,
     ):
-        data = data or synthetic_data(settings, settings.out / "data")
+        if data is None or settings.synthetic.added:
+            data = synthetic_data(settings, settings.out / "data", data)
         context = Context(settings, data, planner.to(device), device, workers, pool, disk, curves)
         if not (settings.out / "planner").exists():
             _learn(context)
@@ -78,16 +79,16 @@ def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planne
 def _learn(context: Context) -> None:
     settings, planner, data = context.settings, context.planner, context.data
     if not settings.init:
-        imitate(context, "pretrain", [data.imitation])
+        imitate(context, "pretrain", data.imitation)
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
     planner.start_discriminator()
     if settings.method == "control":
-        imitate(context, "control", data.rl or _mined(context))
+        imitate(context, "control", _mined(context) + data.rl)
     elif settings.rl.steps:
-        train_jointly(context, data.rl or _mined(context))
-    seen = [scene_keys(clips.scene_ids) for clips in (data.imitation, *data.rl)]
+        train_jointly(context, _mined(context) + data.rl)
+    seen = [scene_keys(clips.scene_ids) for clips in (*data.imitation, *data.rl)]
     seen += [training_scenes(settings.init)] if settings.init else []
     save_planner(
         settings.out / "planner",
@@ -98,7 +99,9 @@ def _learn(context: Context) -> None:
 
 
 def _mined(context: Context) -> list[Clips]:
-    (pack, indices), settings, sets = context.data.imitation, context.settings, Tensors()
+    if context.data.own is None:
+        return []
+    (pack, indices), settings, sets = context.data.own, context.settings, Tensors()
     checkpoint = context.checkpoint("mining", clips=sets)
     if not checkpoint.restore():
         mined = mine_clips(
