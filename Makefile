@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench results
 
 install: .venv/.installed
 
@@ -21,6 +21,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# TRAIN=PACK [TEST=PACK] gives the tables on real logs in place of the synthetic ones.
+results: install
+	$(BIN)/python -m benchmarks.driving $(if $(TRAIN),--train "$(TRAIN)") $(if $(TEST),--test "$(TEST)")
 
 # LOGS=folder adds the rows that need real logs.
 bench: demo

@@ -9,8 +9,10 @@ from rad.bevwarp.world import step
 from rad.ogo.config import OgoSettings
 from rad.ogo.retiming import retime, stride_lengths
 from rad.perception.lookup import on_route
+from rad.physics.frames import DT
 from rad.physics.jit import Records
 from rad.physics.plans import HORIZON, POINTS, Plans
+from rad.scenes.pack import Pack
 
 _LEAST_GAIN = 1.0  # metres; a ratio alone would never get a standing ego going
 _LAG = 0.5  # metres behind the log
@@ -41,7 +43,7 @@ def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) 
     )
 
     # Our addition: driven to its end, a target must ease its threat, or at least bring no new one.
-    old, new = (step(pack, state, option, HORIZON)["latch_ttc"] for option in (plans, retimed))
+    old, new = (_safety(pack, state, option) for option in (plans, retimed))
     targets = np.zeros(len(state), TARGET)
     targets["before"], targets["source"], targets["plan"] = (
         state,
@@ -49,6 +51,13 @@ def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) 
         retimed,
     )
     return targets[np.where(threatened[wanted], new > old, new >= old)]
+
+
+def _safety(pack: Pack, state: State, plans: Plans) -> np.ndarray:
+    """The least TTC over each whole plan. After a contact it is negative, and more so if sooner."""
+    after = step(pack, state, plans, HORIZON)
+    undriven = HORIZON - (after["steps_driven"] - state["steps_driven"])
+    return np.where(after["collided"], -DT * undriven, after["latch_ttc"])
 
 
 def _onward(observer: Observer, state: State, plans: Plans, length: np.ndarray) -> np.ndarray:

@@ -93,7 +93,7 @@ def test_episodes_agree_with_shapely_step_by_step(hazards):
             near = [
                 j
                 for j in range(1, len(now))
-                if np.hypot(now[j]["x"] - ego["x"], now[j]["y"] - ego["y"]) < 12
+                if now[j]["valid"] and np.hypot(now[j]["x"] - ego["x"], now[j]["y"] - ego["y"]) < 12
             ]
             assert ego["collided"] == any(
                 body.intersects(

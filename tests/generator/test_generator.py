@@ -75,7 +75,7 @@ def test_a_plan_never_reverses(cruising):
 
 def test_variants_change_the_most_confident_plan_and_are_all_different():
     residuals = torch.randn(1, 3, 8, 2)
-    varied, confidence = variants(residuals, torch.tensor([[0.0, 2, 1]]), 100)
+    varied, confidence = variants(residuals, torch.tensor([[0.0, 2, 1]]), 40)
     changes = (varied - residuals[:, 1])[0]
     torch.testing.assert_close(changes[0, :, 0], -(torch.from_numpy(TIMES) ** 2))  # 2 m/s^2 less
     assert torch.pdist(changes[:, -1]).min() > 0.01

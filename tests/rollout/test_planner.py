@@ -5,6 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+import rad
 from rad import RadError
 from rad.bevwarp.state import logged_state
 from rad.discriminator.config import GrpoSettings
@@ -95,6 +96,26 @@ def test_clip_a_then_b_then_a_again_gives_the_same_a(planner, hazards):
     assert len(set(first["arc"]) | set(reseeded["arc"])) == 8
 
 
+def test_scattered_rollouts_start_off_the_log_but_alike_within_a_group(planner, hazards):
+    decisions = explore(planner, hazards, range(22), scatter=1.0).decisions
+    starts = decisions["before"][:88].reshape(22, 4)
+    assert (starts == starts[:, :1]).all()
+    assert np.std(
+        starts["speed"][:, 0] / logged_state(hazards, np.arange(22))["speed"]
+    ) == pytest.approx(0.2, abs=0.08)
+
+
+def test_the_bundled_planner_from_python():
+    planner, seen = rad.Planner.load(), rad.observe("safety-512", [0, 1, 2], step=20)
+    decision = planner.decide(seen)
+    assert (decision.candidates.shape, decision.scores.shape) == ((3, 32, 8, 2), (3, 32))
+    assert torch.equal(planner(seen), decision.candidates[range(3), decision.scores.argmax(1)])
+    with pytest.raises(RadError, match="needs a bev of the shape"):
+        planner(seen._replace(bev=seen.bev[..., :20]))
+    with pytest.raises(RadError, match="from 0 to 511"):
+        rad.observe("safety-512", [512])
+
+
 @pytest.mark.parametrize("latch", [3, 8])
 def test_decisions_fall_on_latch_starts_and_end_with_the_episode(planner, hazards, latch):
     final, *_, decisions = explore(planner, hazards, [0, 1], latch=latch)
@@ -104,7 +125,7 @@ def test_decisions_fall_on_latch_starts_and_end_with_the_episode(planner, hazard
 
 
 def test_the_ratio_is_one_before_an_update(planner, hazards):
-    buffer = Buffer(GrpoSettings())
+    buffer = Buffer(GrpoSettings(group=4))
     buffer.add([explore(planner, hazards, range(8))])
     rows = draw(buffer.decisions(), 50, np.random.default_rng(0))
     plans, confidence, chosen, old = (
@@ -126,7 +147,7 @@ def test_the_ratio_is_one_before_an_update(planner, hazards):
 
 
 def test_the_buffer_is_first_in_first_out_and_drops_flat_groups(planner, hazards):
-    buffer = Buffer(GrpoSettings(buffer=2, least_spread=0.0))
+    buffer = Buffer(GrpoSettings(group=4, buffer=2, least_spread=0.0))
     for clip in range(3):
         mixed, flat = explore(planner, hazards, [clip]), explore(planner, hazards, [20])
         flat.final[:] = flat.final[0]
@@ -136,7 +157,7 @@ def test_the_buffer_is_first_in_first_out_and_drops_flat_groups(planner, hazards
 
 
 def test_labelled_decisions_of_a_flat_group_stay_with_no_advantage(planner, hazards):
-    buffer, flat = Buffer(GrpoSettings()), explore(planner, hazards, [20], label=True)
+    buffer, flat = Buffer(GrpoSettings(group=4)), explore(planner, hazards, [20], label=True)
     flat.final[:] = flat.final[0]
     assert buffer.add([flat]) == 1
     assert buffer.decisions()["advantage"].tolist() == [0] * len(flat.decisions)

@@ -11,9 +11,11 @@ import rad
 from rad import RadError
 from rad.bevwarp.observer import ROUTE_BEHIND
 from rad.generator.residuals import residuals_from
+from rad.rollout.buffer import Buffer
 from rad.rollout.planner import Planner
 from rad.training import checkpoints
 from rad.training.demonstrations import demonstrations
+from rad.training.muon import muon_update
 from rad.training.optimiser import Optimiser
 from tests.worlds import mover, observer, pack_of, scene_with
 
@@ -76,8 +78,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, s
 def test_a_finished_run_repeats_its_results_and_refuses_changes_and_company(tmp_path, run):
     out = shutil.copytree(run, tmp_path / "run")
     assert rad.train(out=out, **SMOKE) == rad.train(out=out, **SMOKE)
-    with pytest.raises(RadError, match=r"begun with grpo\.group=4"):
-        rad.train(out=out, **SMOKE, grpo={"group": 2})
+    with pytest.raises(RadError, match=r"begun with grpo\.group=2"):
+        rad.train(out=out, **SMOKE, grpo={"group": 4})
     with FileLock(out / ".lock"), pytest.raises(RadError, match="Another process"):
         rad.train(out=out, **SMOKE)
 
@@ -94,12 +96,67 @@ def test_a_users_pack_is_mined_and_init_is_remembered(tmp_path, run, hazards, ca
             rad.evaluate(out=tmp_path / "eval", checkpoint=tmp_path / "run", suite=suite)
 
 
+def test_rad2_makes_no_labels_and_the_control_only_imitates(tmp_path, run):
+    for method in ("rad2", "control"):
+        rad.train(out=tmp_path / method, init=run, method=method, **SMOKE)
+    paper, control, start = (
+        Planner.load(tmp_path / "rad2"),
+        Planner.load(tmp_path / "control"),
+        Planner.load(run, "imitation"),
+    )
+    assert "grpo/contact" in curves(run).keys() - curves(tmp_path / "rad2").keys()
+    assert paper.discriminator.head.weight.any(1).tolist() == [True] + [False] * 40
+    assert paper.settings.denoised(32) == 32
+    assert not control.discriminator.head.weight.any()
+    assert not torch.equal(control.generator.head.weight, start.generator.head.weight)
+
+
+def test_init_repeats_the_run_that_it_is_taken_from(tmp_path, run):
+    rad.train(out=tmp_path, init=run, **SMOKE)
+    file = "planner/trained.safetensors"
+    assert (tmp_path / file).read_bytes() == (run / file).read_bytes()
+
+
+def test_added_synthetic_scenes_count_as_training_scenes(tmp_path, run, hazards):
+    results = rad.train(out=tmp_path, data=hazards, synthetic={"added": True}, **SMOKE)
+    assert list(results) == ["val"]
+    for suite, count in ((hazards, 20), (run / "data/train-safety", 12)):
+        with pytest.raises(RadError, match=f"trained on the scenes of {count} "):
+            rad.evaluate(checkpoint=tmp_path, suite=suite)
+
+
+@pytest.mark.parametrize("shape", [(16, 40), (40, 16), (16, 5, 2, 4)])
+def test_muons_update_moves_every_direction_about_equally(shape):
+    torch.manual_seed(0)
+    gradient = torch.randn(shape) * torch.logspace(0, -1, shape[0]).view(
+        -1, *[1] * (len(shape) - 1)
+    )
+    update = muon_update(gradient, torch.zeros(shape)).float()
+    sizes = torch.linalg.svdvals(update.flatten(1))
+    assert sizes.max() < 2 * sizes.min()
+    assert update.square().mean().sqrt() == pytest.approx(0.2, rel=0.25)
+    assert (update * gradient).sum() > 0
+
+
 def test_validation_scenes_may_not_be_training_scenes(tmp_path, run, hazards):
     with pytest.raises(RadError, match="trained on some validation"):
         rad.train(out=tmp_path / "run", data=hazards, val=run / "data/train-safety", init=run)
     with pytest.raises(RadError, match="share 22 scene"):
         rad.train(out=tmp_path / "run", data=hazards, val=hazards, **SMOKE)
     assert not list(tmp_path.iterdir())
+
+
+def test_clips_that_end_in_a_collision_come_round_again(tmp_path, run, monkeypatch):
+    batches, add = [], Buffer.add
+    monkeypatch.setattr(
+        Buffer, "add", lambda self, batch: batches.append(batch[0].final) or add(self, batch)
+    )
+    rad.train(out=tmp_path, init=run, synthetic={"rl": 200}, dense={"replay": 0.5}, **SMOKE)
+    crashed = set()
+    for final in batches:
+        assert len(crashed) < 2 or set(final["clip"][:4]) <= crashed
+        crashed = (crashed - set(final["clip"])) | set(final["clip"][final["collided"]])
+    assert len(crashed) > 2
 
 
 def test_a_gradient_that_is_not_finite_is_never_applied():
@@ -131,14 +188,12 @@ def test_perturbed_demonstrations_lead_back_to_the_lane(tmp_path):
 
 def test_learning_improves_driving_on_unseen_clips(tmp_path, run):
     sizes = {
-        "synthetic": {"natural": 800, "rl": 400, "val": 44, "test": 264},
+        "synthetic": {"natural": 800, "rl": 400, "val": 44},
         "pretrain": {"steps": 500},
         "rl": {"steps": 150_000},
     }
-    safety = rad.train(out=tmp_path / "run", workers=0, validations=1, **sizes)["safety"]
-    untrained = rad.evaluate(
-        out=tmp_path / "eval", checkpoint=run, suite=tmp_path / "run/data/test-safety"
-    )
+    safety = rad.train(out=tmp_path / "run", workers=0, validations=1, **sizes)["safety-512"]
+    untrained = rad.evaluate(checkpoint=run)
     assert safety["imitation"]["reward"] > untrained["reward"] + 0.2
     assert safety["trained"]["reward"] > safety["imitation"]["reward"] + 0.03
-    assert safety["trained"]["collision_rate"] < safety["imitation"]["collision_rate"] - 0.03
+    assert safety["trained"]["collision_rate"] < safety["imitation"]["collision_rate"] - 0.1
