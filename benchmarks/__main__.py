@@ -34,6 +34,7 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
         yield simulator.warp_against_kornia(frames)
     for name, pack in packs.items():
         yield simulator.world_step(name, pack, snapshot)
+        yield simulator.labels(name, pack, snapshot)
         yield closed_loop.in_process(name, pack, snapshot)
         yield closed_loop.outside_the_networks(name, pack, planner)
         yield commands.evaluation(name, pack, run, scratch)
@@ -41,9 +42,12 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
     yield commands.synthesis(scratch / "large", 50_000)
     yield closed_loop.on_ray(packs, Pack(scratch / "large"), snapshot)
     yield commands.help_text()
-    yield commands.training("synthetic", run, scratch / "run")
+    for method in ("rad2", "rad2-dense"):
+        yield commands.training("synthetic", method, run, scratch / method)
     if logs:
-        yield commands.training("real logs", run, scratch / "logs-run", f"data={scratch / 'logs'}")
+        yield commands.training(
+            "real logs", "rad2", run, scratch / "logs-run", f"data={scratch / 'logs'}"
+        )
 
 
 def line(row: Row, peer: float) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.measuring import Row, median_seconds, rad_command, seconds
+from rad.cli.compose import settings_from
 from rad.scenes.pack import Pack, write_pack
-from rad.training.config import TrainSettings
 
 
 def synthesis(out: Path, count: int) -> Iterator[Row]:
@@ -43,26 +43,27 @@ def evaluation(name: str, pack: Pack, run: Path, scratch: Path) -> Iterator[Row]
     yield Row(f"rad eval on {len(suite)} clips, {name}", time, "s", 15, at_most=True)
 
 
-def training(name: str, run: Path, out: Path, *words: str) -> Iterator[Row]:
-    """The joint stage with every default, on Ray workers, from the run's pre-trained generator.
+def training(name: str, method: str, run: Path, out: Path, *words: str) -> Iterator[Row]:
+    """The joint stage with a method's defaults, on Ray workers, from the run's pre-trained generator.
 
     It is timed from the stage's start to its last validation, as its curves record them.
     """
-    whole = seconds(lambda: rad_command("train", f"out={out}", f"init={run}", "device=cpu", *words))
+    words = f"out={out}", f"init={run}", f"method={method}", "device=cpu", *words
+    whole = seconds(lambda: rad_command("train", *words))
     events = EventAccumulator(str(out / "tensorboard")).Reload()
     batches = events.Scalars("rollouts/steps_per_second")
     started = batches[0].wall_time - batches[0].step / batches[0].value
     ended = max(events.Scalars(tag)[-1].wall_time for tag in events.Tags()["scalars"])
 
-    grpo = TrainSettings(out=out).grpo
+    grpo = settings_from("train", words).grpo
     kept = sum(event.value for event in events.Scalars("rollouts/decisions_kept"))
     reuse = len(batches) * grpo.updates * grpo.minibatch / kept
     note = f"a kept sample is used {reuse:.1f} times; whole command {whole:.0f} s"
     yield Row(
-        f"training, {batches[-1].step:,} steps, {name}",
+        f"training {method}, {batches[-1].step:,} steps, {name}",
         ended - started,
         "s",
-        180,
+        180 if method == "rad2" else None,
         at_most=True,
         note=note,
     )

@@ -1,4 +1,4 @@
-"""The simulator's parts: the world step and the warp."""
+"""The simulator's parts: the world step, counterfactual labels and the warp."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ import torch
 from kornia.geometry.transform import warp_affine
 
 from benchmarks.measuring import Row, median_seconds
+from rad.bevwarp.counterfactuals import counterfactuals
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.raster import CHANNELS
 from rad.bevwarp.warp import sampling_matrices, warp
@@ -45,6 +46,16 @@ def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
         against_peer=True,
         note=f"{agents:.0f} agents a clip",
     )
+
+
+def labels(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
+    """On one thread: every candidate of the decisions that the planner made in some clips."""
+    with start_workers(0, "cpu") as workers:
+        clips = np.random.default_rng(0).choice(len(pack), CHUNK)
+        job = Job(pack.path, clips, "sampled", DrivingSettings(), 0, record=True)
+        rows = run_job(workers, job, snapshot).decisions
+    (time,) = median_seconds(lambda: counterfactuals(pack, rows["before"], rows["candidates"]))
+    yield Row(f"counterfactual labels, {name}", rows["confidence"].size / time, "plans/s a core")
 
 
 def warp_against_kornia(frames: int, group: int = 4) -> Iterator[Row]:

@@ -63,7 +63,7 @@ def rates(rows: Rows) -> Rows:
 
 def estimates(rows: Rows, counts: Counts) -> dict[str, Float[np.ndarray, " sample"]]:
     """Every metric in each sample. NaN where no clip of the sample has its inputs."""
-    averaged = {
+    averaged: Rows = {
         **rates(rows),
         "ep_mean": rows["ego_progress"].clip(max=1),
         **{name: rows[name] for name in ("ade", "fde", "reward", "blind_share") if name in rows},

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from rad.errors import RadError
@@ -41,10 +41,11 @@ def rounded(weights: Weights) -> Weights:
 def save_planner(
     folder: Path, settings: PlannerSettings, stages: dict[Stage, Weights], trained_on: np.ndarray
 ) -> None:
+    files = {str(stage): rounded(weights) for stage, weights in stages.items()}
+    files["scenes"] = {"keys": torch.from_numpy(np.unique(trained_on))}
     with new_folder(folder) as draft:
-        for stage, weights in stages.items():
-            save_file(rounded(weights), draft / f"{stage}.safetensors")
-        save_file({"keys": torch.from_numpy(np.unique(trained_on))}, draft / "scenes.safetensors")
+        for name, tensors in files.items():  # `save_file` would let only their owner read them
+            (draft / f"{name}.safetensors").write_bytes(save(tensors))
         write_versioned(
             draft / "planner.json", "planner", VERSION, {"settings": settings.model_dump()}
         )
