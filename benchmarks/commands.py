@@ -44,7 +44,7 @@ def evaluation(name: str, pack: Pack, run: Path, scratch: Path) -> Iterator[Row]
 
 
 def training(name: str, method: str, run: Path, out: Path, *words: str) -> Iterator[Row]:
-    """The joint stage with a method's defaults, on Ray workers, from the run's pre-trained generator.
+    """A method's joint stage with its defaults, on Ray workers, from the run's baseline.
 
     It is timed from the stage's start to its last validation, as its curves record them.
     """
