@@ -15,8 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rad
 from rad.cli.tables import METRICS, difference, estimate, figure, markdown, ratio
 from rad.evaluation.intervals import contrast, describe
-from rad.evaluation.metrics import Rows, summarise
+from rad.evaluation.metrics import OPEN_LOOP, Rows, summarise
 from rad.evaluation.results import read_rows
+from rad.evaluation.suites import open_suite
 from rad.scenes.split import write_parts
 
 SEEDS = (0, 1, 2)
@@ -25,7 +26,6 @@ REFERENCES = ("expert", "constant-speed", "stand-still")
 SAFETY = "at_fault_collision_rate", "safety_1s", "safety_2s", "ep_mean"
 EFFICIENCY = "ep_mean", "ep_median", "ep_90", "collision_rate"
 MANNERS = "offroad_rate", "red_light_rate", "discomfort_rate"
-OPEN_LOOP = "ade", "fde", "open_loop_collision_rate"
 
 
 @dataclass
@@ -45,11 +45,13 @@ class Study:
             start = self.run("imitation", seed)
             rad.train(out=self.run(method, seed), init=start, method=method, **settings)
 
-    def rows(self, name: str, suites: list) -> dict[str, list[Rows]]:
+    def rows(self, suites: list) -> dict[str, list[Rows]]:
         """By arm, then by seed. `suites` has the clips for each seed."""
 
         def evaluated(arm: str, view: str, seed: int) -> Rows:
-            out = self.out / "eval" / name / f"{arm}-{view}-{seed}"
+            # Kept with its run and named by its clips, so that it cannot outlive either.
+            clips = open_suite(suites[seed]).fingerprint[:12]
+            out = self.run(arm, seed) / "eval" / f"{clips}-{view}"
             if not out.exists():
                 rad.evaluate(
                     out=out,
@@ -139,7 +141,7 @@ def synthetic(out: Path, preset: str) -> Iterator[tuple[str, str]]:
     for seed in SEEDS:
         study.train(seed, preset=preset)
     safety, efficiency = (
-        study.rows(name, [name] * len(SEEDS)) for name in ("safety-512", "efficiency-512")
+        study.rows([name] * len(SEEDS)) for name in ("safety-512", "efficiency-512")
     )
     dense = [("rad2-dense", "imitation")]
     wanted = [*dense, ("rad2-dense", "control"), ("rad2", "imitation")]
@@ -175,7 +177,7 @@ def logs(out: Path, preset: str, train: Path, test: Path | None) -> Iterator[tup
         study.train(seed, preset=preset, data=folder / "train")
     suites = {"held-out": [folder / "held-out" for folder in folders]}
     for name, packs in (suites | ({"test": [test] * len(SEEDS)} if test else {})).items():
-        arms = study.rows(name, packs)
+        arms = study.rows(packs)
         yield name, levels(arms, "collision_rate", SAFETY + MANNERS)
         yield (
             f"{name}, paired",

@@ -14,6 +14,7 @@ from rad.bevwarp.grid import Grid, View
 from rad.bevwarp.raster import CHANNELS, Poses, rasterise
 from rad.bevwarp.state import State
 from rad.bevwarp.warp import blind_share, bounds, sampling_matrices, warp, windows
+from rad.errors import RadError
 from rad.physics.frames import frame_at, local_from_world
 from rad.physics.jit import kernel, wide
 from rad.physics.paths import SPACING, frame_on, value_at
@@ -39,6 +40,18 @@ class Observation(NamedTuple):
     size: Float[Tensor, "batch 2"]
     speed_limit: Float[Tensor, " batch"]
     """In m/s, or 0 if unknown."""
+
+    def checked(self, grid: Grid) -> "Observation":
+        """As float32 tensors, refusing shapes that do not fit the grid or one another."""
+        parts = [torch.as_tensor(part, dtype=torch.float32) for part in self]
+        rows = (CHANNELS, *grid.shape), (ROUTE_POINTS, 2), (), (), (2,), ()
+        for name, part, row in zip(self._fields, parts, rows, strict=True):
+            if part.shape != (*parts[0].shape[:1], *row):
+                wanted = " x ".join(map(str, ("batch", *row)))
+                raise RadError(
+                    f"This planner needs a {name} of the shape {wanted}, not {tuple(part.shape)}."
+                )
+        return Observation(*parts)
 
     def mirrored(self) -> "Observation":
         """With left and right swapped. The grid must reach as far to each side."""

@@ -21,6 +21,7 @@ from rad.cli.commands import COMMANDS
 from rad.errors import RadError
 from rad.evaluation.config import SUITE_NAMES
 from rad.settings import Settings
+from rad.storage import require_unused
 
 
 def fields(settings: type[Settings], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -96,6 +97,8 @@ def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
         _require_inputs(settings)
         if out := getattr(settings, "out", None):
             settings = settings.model_copy(update={"out": out / name.replace("/", "_")})
+            if command != "train":  # which resumes
+                require_unused(settings.out)
         runs[name] = settings
     return runs
 

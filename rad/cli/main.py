@@ -54,6 +54,8 @@ def _run(name: str, words: Sequence[str]) -> None:
     )
     results = {}
     for label, settings in runs.items():
+        if label:
+            print(f"## {label}\n", flush=True)
         results[label] = result = COMMANDS[name].run(settings)
         print(CLOSINGS[name](settings, result), flush=True)
         if name == "import" and result[1].unreadable:

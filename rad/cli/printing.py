@@ -7,6 +7,11 @@ from typing import Any
 from rad.cli.commands import COMMANDS
 from rad.cli.tables import comparison_tables, evaluation_tables, metrics_table
 
+_GROUPS = {
+    "preset": "The size of the run. The defaults below are demo's.",
+    "method": "The training recipe. The defaults below are rad2-dense's; rad2 is the paper's.",
+}
+
 
 def overview() -> str:
     lines = [f"  {name:9}{command.summary}" for name, command in COMMANDS.items()]
@@ -21,7 +26,7 @@ def command_help(name: str) -> str:
     from rad.cli.compose import fields, groups
 
     command, options = COMMANDS[name], groups(name)
-    rows = {f"{group}={'|'.join(names)}": "" for group, names in options.items()}
+    rows = {f"{group}={'|'.join(names)}": _GROUPS[group] for group, names in options.items()}
     for key, field in fields(command.settings_class()):
         default = (
             "(required)"
@@ -68,7 +73,10 @@ def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
 
 def _compared(settings: Any, contrast: dict[str, Any]) -> str:
     heading = f"a is {settings.a} and b is {settings.b}, paired on {contrast['clips']:,} clips:"
-    return f"{heading}\n\n{comparison_tables(contrast)}"
+    changed = [
+        f"  {key}: {a} against {b}" for key, (a, b) in contrast["settings"].items() if a != b
+    ]
+    return "\n".join([heading, *changed, "", comparison_tables(contrast)])
 
 
 def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:

@@ -37,7 +37,7 @@ class Costs(Settings):
     """What each counterfactual label takes from a candidate's utility."""
 
     contact: float = Field(1.0, ge=0)
-    """Of touching an agent."""
+    """The cost of touching an agent. Costs act only through dense labels."""
     blame: float = Field(0.15, ge=0)
     """Added if that is the ego's fault."""
     near_miss: float = Field(0.07, ge=0)
@@ -54,7 +54,7 @@ class Costs(Settings):
     """Of each metre off the wanted pace."""
     discount: float = Field(0.85, gt=0, le=1)
     """The weight of each 0.8 s of a plan, relative to the one before."""
-    temperature: float = Field(0.005, gt=0)
+    temperature: float = Field(0.005, ge=1e-5)
     """The utility that is worth one logit."""
 
 
@@ -65,7 +65,7 @@ class DenseSettings(Settings):
     """Within that loss, of the expected utility of the choice, beside the heads' own errors."""
     pace: float = Field(1.05, gt=0, le=2)
     """The progress that is wanted, as a share of the expert's."""
-    replay: float = Field(0.3, ge=0, lt=1)
+    replay: float = Field(0.25, ge=0, lt=1)
     """The share of each batch that is drawn from clips whose latest rollouts had a collision."""
     scatter: float = Field(1.0, ge=0, le=2)
     """How far from the log rollouts start. At 1: about 0.5 s, 20% of the speed, and 0.4 m aside."""

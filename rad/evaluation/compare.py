@@ -8,6 +8,8 @@ from rad.evaluation.intervals import contrast
 from rad.evaluation.metrics import Summary
 from rad.evaluation.results import read_rows, read_summary
 
+_SETTINGS = ("suite", "checkpoint", "policy", "candidates", "latch", "view", "seed")
+
 
 def compare(settings: CompareSettings) -> Summary:
     a, b = read_rows(settings.a), read_rows(settings.b)
@@ -18,7 +20,8 @@ def compare(settings: CompareSettings) -> Summary:
             f"{first['suite']}, and {second['clips']} of {second['suite']}. "
             "Evaluate both on one suite."
         )
-    return contrast(a, b)
+    how = {key: [first[key], second[key]] for key in _SETTINGS}
+    return {"settings": how, **contrast(a, b)}
 
 
 def _source(summary: Summary) -> str:

@@ -1,6 +1,5 @@
 """95% intervals. Scenes are resampled, not clips, since a scene's clips share its traffic."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,12 +14,14 @@ from rad.evaluation.metrics import (
     subset,
     summarise,
 )
+from rad.evaluation.shares import Share, paired
 
 Interval = list[float] | None
-"""The two ends. None if there is one scene, or the metric is undefined in some samples."""
+"""The two ends. None if there are too few scenes, or the metric is undefined in some samples."""
 
 _SAMPLES, _AT_ONCE = 2000, 100
-_Z = 1.96
+_LEAST_SCENES = 5
+_STEADY = 1e-12  # a variance that is only rounding
 
 
 def describe(rows: Rows) -> Summary:
@@ -37,46 +38,62 @@ def contrast(a: Rows, b: Rows) -> Summary:
     return {**_contrasted(a, b), "families": families}
 
 
-def wilson(share: float, trials: float) -> list[float]:
-    pull = _Z**2 / trials
-    reach = math.sqrt(pull * (share * (1 - share) + pull / 4))
-    return [min(max((share + pull / 2 + side * reach) / (1 + pull), 0.0), 1.0) for side in (-1, 1)]
-
-
 def _described(rows: Rows) -> Summary:
-    summary, (sampled,) = summarise(rows), _bootstrap(rows)
+    (sampled,) = _bootstrap(rows)
     intervals = {name: _percentiles(values) for name, values in sampled.items()}
-    # Percentiles are too narrow for a rare event, and have no width for one that never happened.
-    # So a share gets Wilson's interval, for as many trials as would vary as the samples do.
-    for name, values in rates(rows).items():
-        if (share := summary[name]) is not None and len(sampled[name]):
-            scenes, variance = rows["scene"][~np.isnan(values)], np.nanvar(sampled[name])
-            trials = share * (1 - share) / variance if variance > 1e-12 else len(set(scenes))
-            intervals[name] = wilson(share, min(trials, len(scenes)))
-    return {**summary, "intervals": intervals}
+    shares = {name: [each.low, each.high] for name, each in _shares(rows, sampled).items()}
+    return {**summarise(rows), "intervals": intervals | shares}
 
 
 def _contrasted(a: Rows, b: Rows) -> Summary:
     before, after = _bootstrap(a, b)
     whole = np.ones((1, len(a["scene"])))
     first, second = estimates(a, whole), estimates(b, whole)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        metrics = {
-            name: {
-                "a": number(first[name][0]),
-                "b": number(second[name][0]),
-                "difference": number(second[name][0] - first[name][0]),
-                "difference_interval": _percentiles(after[name] - before[name]),
-                "ratio": number(second[name][0] / first[name][0]),
-                "ratio_interval": _percentiles(after[name] / before[name]),
-            }
-            for name in first
+    shares = _shares(a, before), _shares(b, after)
+
+    def metric(name: str) -> Summary:
+        gap: Interval
+        if all(name in each for each in shares):
+            gap, ratio = paired(
+                shares[0][name], shares[1][name], _correlation(before[name], after[name])
+            )
+        else:
+            gap, ratio = (
+                _percentiles(after[name] - before[name]),
+                _percentiles(after[name] / before[name]),
+            )
+        return {
+            "a": number(first[name][0]),
+            "b": number(second[name][0]),
+            "difference": number(second[name][0] - first[name][0]),
+            "difference_interval": gap,
+            "ratio": number(second[name][0] / first[name][0]),
+            "ratio_interval": ratio,
         }
-    return {"clips": len(a["scene"]), **metrics}
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {"clips": len(a["scene"]), **{name: metric(name) for name in first}}
+
+
+def _shares(rows: Rows, sampled: Rows) -> dict[str, Share]:
+    """Each counts as that many independent trials as would vary as its samples do."""
+    shares = {}
+    for name, values in rates(rows).items():
+        scenes = rows["scene"][~np.isnan(values)]
+        if (distinct := len(set(scenes))) >= _LEAST_SCENES:
+            value, variance = float(np.nanmean(values)), float(np.nanvar(sampled[name]))
+            trials = value * (1 - value) / variance if variance > _STEADY else distinct
+            shares[name] = Share.of(value, min(trials, len(scenes)))
+    return shares
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    both = np.stack([a, b])[:, np.isfinite(a + b)]
+    return float(np.corrcoef(both)[0, 1]) if both.var(axis=1).min() > _STEADY else 0.0
 
 
 def _bootstrap(*tables: Rows) -> list[Rows]:
-    """Each table's metrics, on the same samples. A single scene gives no samples."""
+    """Each table's metrics, on the same samples. Too few scenes give no samples."""
     parts = [
         [estimates(rows, counts) for rows in tables] for counts in _samples(tables[0]["scene"])
     ]
@@ -90,7 +107,9 @@ def _samples(scene_ids: np.ndarray) -> Iterator[Counts]:
     scenes, scene_of = np.unique(scene_ids, return_inverse=True)
     rng, count = np.random.default_rng(0), len(scenes)
     for _ in range(_SAMPLES // _AT_ONCE):
-        drawn = rng.multinomial(count, np.full(count, 1 / count), _AT_ONCE if count > 1 else 0)
+        drawn = rng.multinomial(
+            count, np.full(count, 1 / count), _AT_ONCE * (count >= _LEAST_SCENES)
+        )
         yield drawn[:, scene_of].astype(float)
 
 
@@ -100,4 +119,4 @@ def _percentiles(values: np.ndarray) -> Interval:
 
 
 def _families(rows: Rows) -> Iterator[tuple[str, np.ndarray]]:
-    return ((name, rows["family"] == name) for name in dict.fromkeys(rows["family"]))
+    return ((name, rows["family"] == name) for name in sorted(set(rows["family"])))

@@ -17,6 +17,8 @@ Counts = Float[np.ndarray, "sample clip"]
 
 NAMES = ("clip", "scene", "family")
 """The columns that hold text."""
+OPEN_LOOP = ("ade", "fde", "open_loop_collision_rate")
+"""Columns that validation during training does without."""
 
 _TRACKING = 0.01  # the thresholds on progress allow this much, so that the expert passes them
 
@@ -57,7 +59,6 @@ def rates(rows: Rows) -> Rows:
             f"{name}_rate": rows[name]
             for name in ("offroad", "offroute", "red_light", "discomfort")
         },
-        **{f"{name}_rate": rows[name] for name in rows.keys() & {"open_loop_collision"}},
     }
 
 
@@ -66,7 +67,7 @@ def estimates(rows: Rows, counts: Counts) -> dict[str, Float[np.ndarray, " sampl
     averaged: Rows = {
         **rates(rows),
         "ep_mean": rows["ego_progress"].clip(max=1),
-        **{name: rows[name] for name in ("ade", "fde", "reward", "blind_share") if name in rows},
+        **{name: rows[name] for name in (*OPEN_LOOP, "reward", "blind_share") if name in rows},
     }
     values = np.stack(list(averaged.values()), axis=1, dtype=float)
     with np.errstate(invalid="ignore"):

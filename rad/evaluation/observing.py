@@ -24,9 +24,9 @@ def observe(
     """What a planner sees in these clips of a suite or pack, `step` tenths of a second in."""
     pack = suite if isinstance(suite, Pack) else open_suite(Path(suite))
     rows = np.array(clips, ndmin=1)
-    if rows.dtype.kind not in "iu" or not ((rows >= 0) & (rows < len(pack))).all():
+    if rows.ndim > 1 or rows.dtype.kind not in "iu" or not ((rows >= 0) & (rows < len(pack))).all():
         raise RadError(f"clips must be one or more numbers from 0 to {len(pack) - 1}.")
     if step not in range((last := pack.tables.clips["steps"][rows].min()) + 1):
-        raise RadError(f"step={step} is outside these clips. Choose from 0 to {last}.")
+        raise RadError(f"step={step!r} is not a step of these clips. Choose from 0 to {last}.")
     observer = Observer(pack, grid or Grid(), "warp", torch.device("cpu"))
     return observer.observe(logged_state(pack, rows, step))

@@ -6,7 +6,7 @@ import numpy as np
 
 from rad.bevwarp.labels import logged_plans
 from rad.bevwarp.state import logged_state
-from rad.evaluation.metrics import Rows
+from rad.evaluation.metrics import OPEN_LOOP, Rows
 from rad.physics.plans import HORIZON
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.workers import Workers, run_job
@@ -28,6 +28,4 @@ def open_loop_rows(workers: Workers, job: Job, snapshot: Snapshot | None) -> Row
         logged = logged_plans(pack, logged_state(pack, clips, moment))[0]
         errors = np.linalg.norm(driven.last_plans - logged, axis=-1)
         totals[:, moment <= last] += errors.mean(axis=1), errors[:, -1], driven.final["collided"]
-    return dict(
-        zip(("ade", "fde", "open_loop_collision"), totals / (last // _EVERY + 1), strict=True)
-    )
+    return dict(zip(OPEN_LOOP, totals / (last // _EVERY + 1), strict=True))

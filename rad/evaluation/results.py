@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rad.errors import RadError
-from rad.evaluation.metrics import NAMES, Rows, Summary, summarise
+from rad.evaluation.metrics import NAMES, Rows, Summary, subset, summarise
 from rad.storage import new_folder, read_versioned, write_versioned
 
 VERSION = 1
@@ -21,14 +21,14 @@ def write_results(out: Path, rows: Rows, summary: Summary) -> None:
             writer.writerows(
                 zip(*(map(_cell, column.tolist()) for column in rows.values()), strict=True)
             )
-        write_versioned(draft / "summary.json", "results", VERSION, summary)
+        columns = [name for name in rows if name not in NAMES]
+        write_versioned(draft / "summary.json", "results", VERSION, {**summary, "columns": columns})
 
 
 def read_summary(folder: Path) -> Summary:
     if not (folder / "summary.json").is_file():
-        inner = sorted(folder.glob("*/summary.json")) or sorted(
-            folder.glob("eval/*/*/summary.json")
-        )
+        patterns = ("*", "*/*", "eval/*/*")
+        inner = [file for each in patterns for file in sorted(folder.glob(f"{each}/summary.json"))]
         remedy = (
             f"Name one, such as {inner[0].parent}" if inner else "Give the out= of a `rad eval`"
         )
@@ -41,22 +41,39 @@ def read_rows(folder: Path) -> Rows:
     summary, file = read_summary(folder), folder / "clips.csv"
     try:
         with file.open(newline="", encoding="utf-8-sig") as stream:
-            header, *lines = filter(any, csv.reader(stream))
+            lines = [line for line in csv.DictReader(stream, restval="") if any(line.values())]
         rows = {
-            name: np.array([cell.removeprefix("'") for cell in cells], object)
-            if name in NAMES
-            else np.array([cell or "nan" for cell in cells], float)
-            for name, cells in zip(header, zip(*lines, strict=True), strict=True)
+            name: np.array([line[name].removeprefix("'") for line in lines], object)
+            for name in NAMES
         }
-        order, again = np.lexsort([rows[name] for name in NAMES[::-1]]), summarise(rows)
+        rows |= {
+            name: np.array([line[name] or "nan" for line in lines], float)
+            for name in summary["columns"]
+        }
+        _require_sums(rows, summary)
+    except KeyError as error:
+        raise _damaged(file, f"it has no comma-separated column {error}") from error
+    except (ValueError, csv.Error, FileNotFoundError) as error:
+        raise _damaged(file, str(error)) from error
+    return subset(rows, rows["clip"].argsort())
+
+
+def _require_sums(rows: Rows, summary: Summary) -> None:
+    if len(rows["clip"]) != summary["clips"]:
+        raise ValueError(f"its {len(rows['clip'])} rows do not add up to {summary['clips']} clips")
+    for family, expected in summary["families"].items():
+        found = (
+            summarise(subset(rows, rows["family"] == family)) if family in rows["family"] else {}
+        )
         pairs = np.array(
-            [(again.get(name), summary[name]) for name in ("clips", *summary["intervals"])], float
+            [(found.get(name), expected[name]) for name in expected["intervals"]], float
         )
         if not np.allclose(pairs[:, 0], pairs[:, 1], atol=1e-4, equal_nan=True):
-            raise ValueError("its rows do not add up to summary.json")
-    except (ValueError, KeyError, csv.Error) as error:
-        raise RadError(f"{file} is damaged ({error}). Restore it or evaluate again.") from error
-    return {name: column[order] for name, column in rows.items()}
+            raise ValueError(f"the rows of {family} do not add up to summary.json")
+
+
+def _damaged(file: Path, cause: str) -> RadError:
+    return RadError(f"{file} is not as it was written: {cause}. Restore it or evaluate again.")
 
 
 def _cell(value: str | float) -> str | float:

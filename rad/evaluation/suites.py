@@ -46,7 +46,7 @@ def open_suite(name: Path | str) -> Pack:
         if not Path(name).exists():
             raise RadError(
                 f"suite={name} does not exist. Choose from {', '.join(SUITES)}, or make a pack "
-                "with `rad import` or `rad synth`."
+                "with `rad import` or `rad synth`." + " For a sweep, add -m." * ("," in str(name))
             )
         return Pack(name)
     if (Path(name) / "pack.json").exists():

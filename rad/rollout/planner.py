@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import torch
@@ -10,7 +10,6 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation, Observer
-from rad.bevwarp.raster import CHANNELS
 from rad.bevwarp.state import State
 from rad.discriminator.grpo import normalised_entropy
 from rad.discriminator.network import Discriminator
@@ -69,13 +68,15 @@ class Planner(nn.Module):
         chooser: Chooser = "best",
     ) -> Decision:
         """Propose, score and choose. A row's noise comes from its seed, 0 by default."""
-        shape = (len(seen.speed), CHANNELS, *self.settings.encoder.grid.shape)
-        if seen.bev.shape != shape:
-            raise RadError(
-                f"This planner needs a bev of the shape {shape}, not {tuple(seen.bev.shape)}."
-            )
-        seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else seeds
+        seen = seen.checked(self.settings.encoder.grid)
+        seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else np.asarray(seeds)
+        if chooser not in get_args(Chooser):
+            raise RadError(f"chooser={chooser!r} is unknown. Choose from {get_args(Chooser)}.")
+        if candidates < 1 or seeds.shape != seen.speed.shape:
+            raise RadError("Ask for one candidate or more, and give one seed for each row.")
         device, denoised = seen.bev.device, self.settings.denoised(candidates)
+        if chooser == "confident":  # the baseline, which no setting of RL may change
+            denoised = min(candidates, self.settings.generator.anchors)
         noise = normal(derive(seeds, 0), denoised * POINTS * 2).view(-1, denoised, POINTS, 2)
         with fast_products(device):
             percept = perceive(seen, self.settings.encoder.grid)
@@ -121,6 +122,8 @@ class Planner(nn.Module):
     @classmethod
     def load(cls, run: str | os.PathLike[str] = BUNDLED, stage: Stage = "trained") -> Self:
         """The planner of a training run, after RL or before it. By default, the bundled one."""
+        if stage not in get_args(Stage):
+            raise RadError(f"stage={stage!r} is unknown. Choose from {get_args(Stage)}.")
         with opened(Path(run), stage) as (settings, weights):
             planner = cls(settings)
             if stage == "imitation":  # only its generator is stored

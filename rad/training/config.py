@@ -49,7 +49,7 @@ class TrainSettings(RunningSettings, DrivingSettings):
     val: Path | None = None
     """A pack to validate on. By default, a tenth of the scenes of data."""
     init: Path | None = None
-    """A run whose pre-trained generator and model settings are taken, in place of pre-training."""
+    """A run whose pre-trained generator is taken, with its model.encoder and model.generator."""
     method: Literal["rad2-dense", "rad2", "control"] = "rad2-dense"
     """The training recipe."""
     workers: int = Field(2, ge=0, le=1024)

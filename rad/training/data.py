@@ -50,6 +50,8 @@ def users_data(settings: TrainSettings) -> TrainingData | None:
     if settings.data is None:
         if val:
             raise RadError("val= needs data=. Synthetic training makes its own validation scenes.")
+        if settings.synthetic.added:
+            raise RadError("synthetic.added=true needs data=, the pack to add the scenes to.")
         return None
     train = Clips.all_of(Pack(settings.data))
     if val is None:

@@ -34,7 +34,9 @@ Results = dict[str, dict[str, Summary]]
 
 def train(settings: TrainSettings) -> Results:
     device, data = pick_device(settings.device), users_data(settings)
-    planner = _first_planner(settings, data)
+    planner = _first_planner(settings)
+    if data:
+        _require_unseen(settings, data)
     settings = settings.model_copy(update={"model": planner.settings})
     inputs = {
         "data": data and data.imitation[0].pack.fingerprint,
@@ -50,13 +52,14 @@ def train(settings: TrainSettings) -> Results:
     ):
         if data is None or settings.synthetic.added:
             data = synthetic_data(settings, settings.out / "data", data)
+            _require_unseen(settings, data)
         context = Context(settings, data, planner.to(device), device, workers, pool, disk, curves)
         if not (settings.out / "planner").exists():
             _learn(context)
         return _evaluate(context)
 
 
-def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planner:
+def _first_planner(settings: TrainSettings) -> Planner:
     if settings.init is None:
         return Planner(settings.model, settings.seed)
     source = Planner.load(settings.init, "imitation")
@@ -66,14 +69,22 @@ def _first_planner(settings: TrainSettings, data: TrainingData | None) -> Planne
             raise RadError(f"init={settings.init} has other settings. Leave out model.{name}.*.")
     planner = Planner(settings.model.model_copy(update=taken), settings.seed)
     planner.generator.load_state_dict(source.generator.state_dict())
-    if (
-        data
-        and np.isin(scene_keys(data.val["val"].scene_ids), training_scenes(settings.init)).any()
-    ):
-        raise RadError(
-            f"init={settings.init} trained on some validation scenes. Give another val=."
-        )
     return planner
+
+
+def _trained_on(settings: TrainSettings, data: TrainingData) -> np.ndarray:
+    keys = [scene_keys(clips.scene_ids) for clips in (*data.imitation, *data.rl)]
+    return np.concatenate(keys + ([training_scenes(settings.init)] if settings.init else []))
+
+
+def _require_unseen(settings: TrainSettings, data: TrainingData) -> None:
+    seen = _trained_on(settings, data)
+    for clips in (*data.val.values(), *data.test.values()):
+        if (shared := np.isin(scene_keys(clips.scene_ids), seen)).any():
+            raise RadError(
+                "This run would have trained on some validation or test scenes, such as "
+                f"{clips.scene_ids[shared][0]}. Give another init=, data= or val=."
+            )
 
 
 def _learn(context: Context) -> None:
@@ -88,13 +99,11 @@ def _learn(context: Context) -> None:
         imitate(context, "control", _mined(context) + data.rl)
     elif settings.rl.steps:
         train_jointly(context, _mined(context) + data.rl)
-    seen = [scene_keys(clips.scene_ids) for clips in (*data.imitation, *data.rl)]
-    seen += [training_scenes(settings.init)] if settings.init else []
     save_planner(
         settings.out / "planner",
         planner.settings,
         {"imitation": imitation, "trained": planner.weights()},
-        np.concatenate(seen),
+        _trained_on(settings, data),
     )
 
 

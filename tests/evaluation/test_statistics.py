@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 import rad
 from rad import RadError
-from rad.evaluation.intervals import contrast, describe, wilson
+from rad.evaluation.intervals import contrast, describe
 from rad.evaluation.metrics import estimates, subset, summarise
 from rad.evaluation.results import read_rows
+from rad.evaluation.shares import Share, paired
 from tests.worlds import mover, pack_of, scene_with
 
 
@@ -31,7 +32,7 @@ def width(interval):
 
 
 def test_wilsons_interval_by_hand():
-    assert wilson(0.5, 100) == pytest.approx([0.4038, 0.5962], abs=1e-4)
+    assert Share.of(0.5, 100)[1:3] == pytest.approx([0.4038, 0.5962], abs=1e-4)
     assert describe(table([0] * 100))["intervals"]["collision_rate"] == pytest.approx(
         [0, 0.037], abs=1e-4
     )
@@ -77,8 +78,37 @@ def test_a_difference_is_paired():
     assert contrast(table([0, 0]), table([0, 1]))["collision_rate"]["ratio"] is None
 
 
-def test_one_scene_has_no_intervals_and_families_add_up():
-    assert set(describe(table([0, 1], np.zeros(2)))["intervals"].values()) == {None}
+def test_newcombes_example():
+    """56 of 70 against 48 of 80, unpaired: his table II, method 10."""
+    assert paired(Share.of(0.6, 80), Share.of(0.8, 70), 0)[0] == pytest.approx(
+        [0.0524, 0.3339], abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("both", [0, 100])
+def test_a_few_collisions_fewer_are_not_significant_but_many_are(both):
+    for fewer, significant in ((3, False), (12, True)):
+        rate = contrast(table(np.arange(512) < both + fewer), table(np.arange(512) < both))[
+            "collision_rate"
+        ]
+        assert (
+            (rate["difference_interval"][1] < 0) == (rate["ratio_interval"][1] < 1) == significant
+        )
+        assert rate["ratio_interval"][1] > rate["ratio"]
+
+
+@given(st.integers(1, 30), st.integers(0, 30), st.integers(0, 30))
+def test_paired_intervals_hold_their_estimates(first, second, shift):
+    rate = contrast(table(np.arange(30) < first), table(np.roll(np.arange(30) < second, shift)))[
+        "collision_rate"
+    ]
+    for name in ("difference", "ratio"):
+        low, high = rate[f"{name}_interval"]
+        assert low <= rate[name] <= high and low < high
+
+
+def test_too_few_scenes_have_no_intervals_and_families_add_up():
+    assert set(describe(table([0, 1] * 4, np.arange(8) // 2))["intervals"].values()) == {None}
     families = describe(table([1, 0, 0, 0, 1], family=np.array([*"aabbb"])))["families"]
     assert {name: (each["clips"], each["collision_rate"]) for name, each in families.items()} == {
         "a": (2, 0.5),
@@ -103,6 +133,9 @@ def test_compare_reads_rows_that_a_spreadsheet_has_sorted_and_saved(pair):
     assert rad.compare(**pair) == clean
     (pair["b"] / "clips.csv").write_bytes(b"\n".join([header, *lines[1:]]))
     with pytest.raises(RadError, match="do not add up"):
+        rad.compare(**pair)
+    (pair["b"] / "clips.csv").write_bytes(b"\n".join([header, *lines]).replace(b",", b";"))
+    with pytest.raises(RadError, match="no comma-separated column"):
         rad.compare(**pair)
 
 

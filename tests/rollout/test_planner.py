@@ -112,6 +112,13 @@ def test_the_bundled_planner_from_python():
     assert torch.equal(planner(seen), decision.candidates[range(3), decision.scores.argmax(1)])
     with pytest.raises(RadError, match="needs a bev of the shape"):
         planner(seen._replace(bev=seen.bev[..., :20]))
+    assert torch.equal(
+        planner(rad.Observation(*(part.double().numpy() for part in seen))), decision.plans
+    )
+    with pytest.raises(RadError, match="chooser='Best' is unknown"):
+        planner.decide(seen, chooser="Best")
+    with pytest.raises(RadError, match="stage='final' is unknown"):
+        rad.Planner.load(stage="final")
     with pytest.raises(RadError, match="from 0 to 511"):
         rad.observe("safety-512", [512])
 

@@ -107,6 +107,11 @@ def test_rad2_makes_no_labels_and_the_control_only_imitates(tmp_path, run):
     assert "grpo/contact" in curves(run).keys() - curves(tmp_path / "rad2").keys()
     assert paper.discriminator.head.weight.any(1).tolist() == [True] + [False] * 40
     assert paper.settings.denoised(32) == 32
+    baselines = {
+        (each / "eval/safety-512/imitation/clips.csv").read_bytes()
+        for each in (run, tmp_path / "rad2")
+    }
+    assert len(baselines) == 1
     assert not control.discriminator.head.weight.any()
     assert not torch.equal(control.generator.head.weight, start.generator.head.weight)
 
