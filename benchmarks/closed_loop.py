@@ -16,6 +16,7 @@ from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import logged_state
 from rad.hardware import has_bfloat16, thread_pool
 from rad.rollout.config import DrivingSettings
+from rad.rollout.drivers import Parts, planner_driver
 from rad.rollout.episodes import run_episodes
 from rad.rollout.jobs import CHUNK, Job, Snapshot
 from rad.rollout.planner import Planner
@@ -36,7 +37,7 @@ class Drive:
 
     def __call__(self) -> None:
         clips = self._rng.choice(len(self._pack), _CLIPS, replace=len(self._pack) < _CLIPS)
-        job = Job(self._pack.path, clips, "best", DrivingSettings(), 0)
+        job = Job(self._pack.path, clips, Parts(), DrivingSettings(), 0)
         self._steps.append(run_job(self._workers, job, self._snapshot).final["steps_driven"].sum())
 
     @property
@@ -75,7 +76,7 @@ def outside_the_networks(name: str, pack: Pack, planner: Planner) -> Iterator[Ro
             decisions.clear()
             total = seconds(
                 lambda clips=clips: run_episodes(
-                    observer, timed.driver(32, "best"), clips, seed=0, latch=8
+                    observer, planner_driver(timed, Parts(), 32), clips, seed=0, latch=8
                 )
             )
             outside.append((total - sum(inside)) / sum(decisions))

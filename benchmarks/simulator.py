@@ -14,6 +14,7 @@ from rad.bevwarp.warp import sampling_matrices, warp
 from rad.bevwarp.world import step
 from rad.hardware import thread_pool
 from rad.rollout.config import DrivingSettings
+from rad.rollout.drivers import Parts
 from rad.rollout.jobs import CHUNK, Job, Snapshot
 from rad.rollout.workers import run_job, start_workers
 from rad.scenes.pack import Pack
@@ -25,7 +26,7 @@ def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """Drive again, without the networks, the plans that the planner sampled on every clip."""
     driving = DrivingSettings()
     with start_workers(0, "cpu") as workers:
-        job = Job(pack.path, np.arange(len(pack)), "sampled", driving, 0, record=True)
+        job = Job(pack.path, np.arange(len(pack)), Parts("sampled"), driving, 0, keep="lessons")
         rows = run_job(workers, job, snapshot).decisions
     states, plans = rows["before"].copy(), rows["candidates"][np.arange(len(rows)), rows["chosen"]]
     steps = _REPEATS * (rows["after"]["steps_driven"] - states["steps_driven"]).sum()
@@ -52,7 +53,7 @@ def labels(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """On one thread: every candidate of the decisions that the planner made in some clips."""
     with start_workers(0, "cpu") as workers:
         clips = np.random.default_rng(0).choice(len(pack), CHUNK)
-        job = Job(pack.path, clips, "sampled", DrivingSettings(), 0, record=True)
+        job = Job(pack.path, clips, Parts("sampled"), DrivingSettings(), 0, keep="lessons")
         rows = run_job(workers, job, snapshot).decisions
     (time,) = median_seconds(lambda: counterfactuals(pack, rows["before"], rows["candidates"]))
     yield Row(f"counterfactual labels, {name}", rows["confidence"].size / time, "plans/s a core")

@@ -8,30 +8,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rad.bevwarp.observer import Observation as Observation
+    from rad.cli.api import ablate as ablate
     from rad.cli.api import compare as compare
     from rad.cli.api import evaluate as evaluate
     from rad.cli.api import import_logs as import_logs
     from rad.cli.api import mine as mine
+    from rad.cli.api import replay as replay
     from rad.cli.api import split as split
     from rad.cli.api import synth as synth
     from rad.cli.api import train as train
     from rad.errors import RadError as RadError
     from rad.evaluation.observing import observe as observe
+    from rad.generator.network import Candidates as Candidates
     from rad.rollout.planner import Decision as Decision
     from rad.rollout.planner import Planner as Planner
+    from rad.rollout.policy import Generator as Generator
     from rad.rollout.policy import Policy as Policy
+    from rad.rollout.policy import Scorer as Scorer
     from rad.scenes.pack import Pack as Pack
 
 _HOMES = {
     **dict.fromkeys(
         ("compare", "evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"
     ),
+    **dict.fromkeys(("ablate", "replay"), "cli.api"),
+    **dict.fromkeys(("Generator", "Policy", "Scorer"), "rollout.policy"),
+    "Candidates": "generator.network",
     "observe": "evaluation.observing",
     "Observation": "bevwarp.observer",
     "Pack": "scenes.pack",
     "Decision": "rollout.planner",
     "Planner": "rollout.planner",
-    "Policy": "rollout.policy",
     "RadError": "errors",
 }
 __all__ = sorted(_HOMES)

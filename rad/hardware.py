@@ -64,7 +64,7 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     pool = ThreadPoolExecutor(
-        min(_cores(), _MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
+        min(cores(), _MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
     )
     try:
         yield pool
@@ -73,5 +73,8 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(usual)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def cores() -> int:
+    """Those that this process may use. Ray tells a task its share by OMP_NUM_THREADS."""
+    owned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(owned or 1, int(share)), 1) if share.isdecimal() else owned or 1

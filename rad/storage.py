@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rad.errors import RadError
+from rad.errors import RadError, some_of
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rad"
 
@@ -49,10 +49,33 @@ def new_folder(out: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def nearby(wrong: Path, *marks: str) -> str:
+    """The end of a message that names the folders in or beside `wrong` that hold a mark."""
+    home = next(path for path in (wrong, *wrong.parents) if path.is_dir())
+    found = {
+        str(file.parents[len(Path(mark).parts) - 1])
+        for mark in marks
+        for depth in ("*", "*/*")
+        for file in home.glob(f"{depth}/{mark}")
+    }
+    return f", such as {some_of(sorted(found), str(wrong))}" if found else ""
+
+
+def replace_file(file: Path, content: bytes) -> None:
+    """Write a file whole or not at all."""
+    draft = file.with_name(f".{uuid.uuid4().hex[:8]}{_DRAFT}")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.write_bytes(content)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_versioned(file: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     """Write `content` as JSON, marked with its format and that format's version."""
     document = {"format": f"rad-{kind}", "version": version, **content}
-    file.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    replace_file(file, f"{json.dumps(document, indent=2, allow_nan=False)}\n".encode())
 
 
 def read_versioned(file: Path, kind: str, version: int) -> dict[str, Any]:

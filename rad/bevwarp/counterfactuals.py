@@ -92,7 +92,7 @@ def _label(
         ego.offroad = ego.offroute = ego.ran_red = ego.uncomfortable = False
         while ego.step - first < end:
             ego.collided = ego.at_fault = False
-            drive(clip, ego, controls[ego.step - first : end], _NEAR_MISS, found)
+            drive(clip, ego, controls[ego.step - first : end], _NEAR_MISS, found, None)
             blamed |= ego.at_fault and not hit
             hit |= ego.collided
             near_miss |= ego.latch_ttc < _NEAR_MISS

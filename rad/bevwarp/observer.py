@@ -77,6 +77,18 @@ class Observer:
     def routes(self, state: State) -> Float32[np.ndarray, "episode 64 2"]:
         return self._describe(state)[0]
 
+    def references(self, state: State) -> Tensor:
+        """The whole logged maps, of which observations are warped."""
+        logged, grid = self._matrices(state)[0], self.grid.reference()
+        return self._sent(rasterise(self.pack, state["clip"], state["step"], logged, grid))
+
+    def corners(self, state: State) -> Float[np.ndarray, "episode 4 2"]:
+        """Of each view, as a column and a row of its reference map, which spans [-1, 1]."""
+        grid = self.grid
+        x, y = (grid.ahead, -grid.behind), (grid.left, -grid.right)
+        corners = np.array([np.repeat(x, 2), (*y, *y[::-1]), np.ones(4)])
+        return (self._matrices(state)[1] @ corners).mT
+
     def blind_share(self, state: State) -> Float[np.ndarray, " episode"]:
         """The share of each episode's cells for which the log has no source."""
         shares = np.zeros(len(state), np.float32)

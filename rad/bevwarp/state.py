@@ -44,6 +44,12 @@ STATE = record(
 State: TypeAlias = Records
 """An array of STATE."""
 
+FAULTS = ("collided", "offroad", "offroute", "ran_red")
+TRACE = record(
+    **dict.fromkeys(("x", "y", "heading", "speed", "ttc"), "f4"), **dict.fromkeys(FAULTS, "?")
+)
+"""The ego after one step."""
+
 _LOOK_BACK = 4  # steps over which the logged yaw rate is measured
 
 

@@ -6,12 +6,12 @@ from jaxtyping import Float, Int
 from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, edges_near, enclosing, widened
 from rad.bevwarp.comfort import feel
 from rad.bevwarp.safety import is_at_fault, moved, runs_red, time_to_collision
-from rad.bevwarp.state import TTC_LIMIT, State
+from rad.bevwarp.state import TRACE, TTC_LIMIT, State
 from rad.physics.bicycle import HALF_WHEELBASE, Bicycle, advance
 from rad.physics.boxes import NEVER, Box
 from rad.physics.frames import DT, frame_at, local_from_world, wrap
 from rad.physics.ilqr import Workspace, track, workspace
-from rad.physics.jit import Record, kernel, wide
+from rad.physics.jit import Record, Records, kernel, wide
 from rad.physics.paths import SPACING, locate, value_at
 from rad.physics.plans import HORIZON, POINTS, Plans
 from rad.scenes.contact import contact, on_edge, relative_motion
@@ -25,14 +25,17 @@ _OFF_ROUTE = 5.5  # metres from the route: the next lane is allowed, the one bey
 
 def step(pack: Pack, state: State, plans: Plans, latch: int) -> State:
     """Follow each plan for `latch` steps, or until its episode ends. `state` is left as it was."""
+    return traced_step(pack, state, plans, latch)[0]
+
+
+def traced_step(pack: Pack, state: State, plans: Plans, latch: int) -> tuple[State, Records]:
+    """`step`, with a TRACE by episode and step. Steps that were not driven hold zeros."""
     if plans.shape != (len(state), POINTS, 2) or not 1 <= latch <= HORIZON:
         raise ValueError(f"cannot run plans of the shape {plans.shape} for {latch} steps")
-    state = state.copy()
-    plans = np.ascontiguousarray(plans, np.float32)
-    _step(
-        pack.tables, state, plans, np.empty((latch, 2)), workspace(), np.empty(MAX_AGENTS, np.int64)
-    )
-    return state
+    state, traces = state.copy(), np.zeros((len(state), latch), TRACE)
+    plans, found = np.ascontiguousarray(plans, np.float32), np.empty(MAX_AGENTS, np.int64)
+    _step(pack.tables, state, plans, traces, np.empty((latch, 2)), workspace(), found)
+    return state, traces
 
 
 @kernel
@@ -72,8 +75,8 @@ def _check_agents(
     after: Box,
     z: float,
     foresight: float,
-) -> None:
-    """Record any contact during the step that has just been made, and the TTC after it."""
+) -> float:
+    """Record any contact during the step that has just been made. Returns the TTC after it."""
     agents, samples = scene.agents, scene.samples
     first, hit = NEVER, -1
     for j in near:
@@ -95,6 +98,14 @@ def _check_agents(
         met = samples[threat, min(ego.step + int(ttc / DT), samples.shape[1] - 1)]
         there = moved(after, ego.speed * ttc).frame
         ego.threat_ahead = local_from_world(there, wide(met.x), wide(met.y))[0] > 0
+    return ttc
+
+
+@kernel
+def _note(row: Record, ego: Record, ttc: float) -> None:
+    row.x, row.y, row.heading, row.speed, row.ttc = ego.x, ego.y, ego.heading, ego.speed, ttc
+    row.collided, row.offroad = ego.collided, ego.offroad
+    row.offroute, row.ran_red = ego.offroute, ego.ran_red
 
 
 @kernel
@@ -104,6 +115,7 @@ def drive(
     controls: Float[np.ndarray, "step 2"],
     foresight: float,
     found: Int[np.ndarray, " agent"],
+    trace: Records | None,
 ) -> None:
     """Apply the controls until they run out or there is a contact. TTC looks `foresight` ahead."""
     scene, route, agent = clip.scene, clip.route, clip.scene.agents[clip.ego]
@@ -127,7 +139,9 @@ def drive(
         ego.offroute |= abs(offset) > _OFF_ROUTE
         ego.offroad = ego.offroad or (by_an_edge and on_edge(after, z, scene.edges))
         ego.ran_red |= runs_red(scene, ego.step, before, after, z)
-        _check_agents(scene, ego, near, before, after, z, foresight)
+        ttc = _check_agents(scene, ego, near, before, after, z, foresight)
+        if trace is not None:
+            _note(trace[k], ego, ttc)
         if ego.collided:
             return
         before = after
@@ -138,6 +152,7 @@ def _step(
     pack: PackTables,
     state: State,
     plans: Plans,
+    traces: Records,
     latched: Float[np.ndarray, "step 2"],
     work: Workspace,
     found: Int[np.ndarray, " agent"],
@@ -148,4 +163,4 @@ def _step(
             clip, controls = clip_of(pack, ego.clip), latched[: ego.steps_left]
             axle = HALF_WHEELBASE * clip.scene.agents[clip.ego].length
             track(work, plans[i], ego.speed, ego.slip, axle, controls)
-            drive(clip, ego, controls, TTC_LIMIT, found)
+            drive(clip, ego, controls, TTC_LIMIT, found, traces[i])

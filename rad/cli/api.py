@@ -5,12 +5,13 @@
 Bad input raises `rad.RadError`.
 """
 
-from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rad.cli.commands import COMMANDS
 from rad.cli.compose import settings_from
 from rad.errors import RadError
+from rad.settings import dotted
 
 if TYPE_CHECKING:
     from rad.evaluation.metrics import Summary
@@ -31,6 +32,16 @@ def evaluate(**settings: Any) -> "Summary":
 def compare(**settings: Any) -> "Summary":
     """`rad compare`. Returns both values, the difference and the ratio of each metric."""
     return _run("compare", settings)
+
+
+def ablate(**settings: Any) -> list[dict[str, Any]]:
+    """`rad ablate`. Returns the rows of table.csv."""
+    return _run("ablate", settings).rows
+
+
+def replay(**settings: Any) -> Path:
+    """`rad replay`. Returns the file."""
+    return _run("replay", settings)
 
 
 def import_logs(**settings: Any) -> "tuple[Pack, ImportReport]":
@@ -54,14 +65,11 @@ def mine(**settings: Any) -> "dict[str, Pack]":
 
 
 def _run(command: str, settings: dict[str, Any]) -> Any:
-    return COMMANDS[command].run(settings_from(command, list(_words(settings))))
+    words = [_word(*each) for each in dotted(settings).items()]
+    return COMMANDS[command].run(settings_from(command, words))
 
 
-def _words(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _words(value, f"{prefix}{key}.")
-        elif callable(value):
-            raise RadError(f'Name {key} as "module:factory", so that workers can import it.')
-        else:
-            yield f"{prefix}{key}={'null' if value is None else getattr(value, 'path', value)}"
+def _word(key: str, value: Any) -> str:
+    if callable(value):
+        raise RadError(f'Name {key} as "module:factory", so that workers can import it.')
+    return f"{key}={'null' if value is None else getattr(value, 'path', value)}"

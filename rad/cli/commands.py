@@ -35,13 +35,25 @@ COMMANDS = {
         "Evaluate a policy in closed loop and open loop",
         "[out=results/first] [checkpoint=runs/first] [suite=NAME|PACK] [policy=NAME]",
         "rad.evaluation.config:EvalSettings",
-        "rad.evaluation.evaluate:evaluate",
+        "rad.report.evaluation:evaluate",
     ),
     "compare": Command(
         "Give the paired differences between two evaluations",
         "a=results/imitation b=results/trained",
         "rad.evaluation.config:CompareSettings",
         "rad.evaluation.compare:compare",
+    ),
+    "ablate": Command(
+        "Run a study, and write its tables, plots and report",
+        "out=studies/first study=reranking|training|FILE [checkpoint=runs/first] [suite=NAME|PACK]",
+        "rad.ablation.config:AblateSettings",
+        "rad.cli.studies:ablate",
+    ),
+    "replay": Command(
+        "Write one evaluated clip as HTML, GIF or PNG",
+        "run=results/first clip=317 out=clip.gif",
+        "rad.report.config:ReplaySettings",
+        "rad.report.replay:replay",
     ),
     "import": Command(
         "Turn driving logs into a pack",

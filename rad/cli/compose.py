@@ -20,7 +20,7 @@ from pydantic.fields import FieldInfo
 from rad.cli.commands import COMMANDS
 from rad.errors import RadError
 from rad.evaluation.config import SUITE_NAMES
-from rad.settings import Settings
+from rad.settings import VERBATIM, Settings
 from rad.storage import require_unused
 
 
@@ -53,19 +53,21 @@ def _is_path(field: FieldInfo) -> bool:
 def settings_from(command: str, words: Sequence[str]) -> Any:
     settings_class = COMMANDS[command].settings_class()
     known, options = dict(fields(settings_class)), groups(command)
-    paths, overrides = {}, []
+    verbatim: dict[str, Path | str | None] = {}
+    overrides = []
     for word in words:
         key, value = _split(command, word, [*known, *options])
         if key in options and value not in options[key]:
             raise RadError(f"{word} is unknown. Choose from {', '.join(options[key])}.")
-        if key in known and _is_path(
-            known[key]
-        ):  # paths bypass Hydra's grammar, so they need no quoting
-            paths[key] = None if value == "null" else Path(os.path.expanduser(value))
+        # Paths and ids bypass Hydra's grammar, so they need no quoting.
+        if key in known and _is_path(known[key]):
+            verbatim[key] = None if value == "null" else Path(os.path.expanduser(value))
+        elif key in known and VERBATIM in known[key].metadata:
+            verbatim[key] = None if value == "null" else value
         else:
             overrides.append(word)
     try:
-        return settings_class(**{**_compose(command, settings_class, overrides), **paths})
+        return settings_class(**{**_compose(command, settings_class, overrides), **verbatim})
     except ValidationError as error:
         problems = " ".join(map(_explain, error.errors()))
         raise RadError(f"{problems} See `rad {command} --help`.") from error
@@ -73,12 +75,16 @@ def settings_from(command: str, words: Sequence[str]) -> Any:
 
 def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
     """Named settings for each combination of comma-separated values, with folders in out=."""
+    if command == "replay":
+        raise RadError("`rad replay` writes one file, so it takes no -m.")
     known = dict(fields(COMMANDS[command].settings_class()))
     axes = []
     for word in words:
         key, value = _split(command, word, [*known, *groups(command)])
         if key in known and _is_path(known[key]):
             values = [value] if key == "out" or Path(value).exists() else value.split(",")
+        elif key in known and VERBATIM in known[key].metadata:
+            values = [value]
         else:
             try:
                 override = OverridesParser.create().parse_override(word)
@@ -97,7 +103,7 @@ def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
         _require_inputs(settings)
         if out := getattr(settings, "out", None):
             settings = settings.model_copy(update={"out": out / name.replace("/", "_")})
-            if command != "train":  # which resumes
+            if command not in ("train", "ablate"):  # which resume
                 require_unused(settings.out)
         runs[name] = settings
     return runs

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rad.cli.commands import COMMANDS
 from rad.cli.printing import CLOSINGS, command_help, overview
-from rad.cli.tables import metrics_table
 from rad.errors import RadError
+from rad.report.summaries import headline_table
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -61,4 +61,4 @@ def _run(name: str, words: Sequence[str]) -> None:
         if name == "import" and result[1].unreadable:
             raise RadError(result[1].failures())
     if name == "eval" and len(runs) > 1:
-        print(f"\n{metrics_table(results)}")
+        print(f"\n{headline_table(results).markdown()}")

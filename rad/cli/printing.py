@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from rad.cli.commands import COMMANDS
-from rad.cli.tables import comparison_tables, evaluation_tables, metrics_table
+from rad.report.summaries import comparison_tables, evaluation_tables, headline_table
+from rad.report.tables import Table
 
 _GROUPS = {
     "preset": "The size of the run. The defaults below are demo's.",
@@ -36,7 +37,7 @@ def command_help(name: str) -> str:
             else str(field.default).lower()
         )
         if key not in options:
-            rows[f"{key}={default}"] = field.description or ""
+            rows[f"{key}={default}"] = " ".join((field.description or "").split())
     column = max(map(len, rows)) + 4
     lines = [
         textwrap.fill(
@@ -63,12 +64,10 @@ def _imported(_: Any, result: Any) -> str:
 
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
     heading = f"policy={settings.policy} on the {summary['clips']:,} clips of {summary['suite']}:"
-    kept = (
-        f"The results are in {settings.out}."
-        if settings.out
-        else "Add out=DIR to keep the results."
-    )
-    return f"{heading}\n\n{evaluation_tables(summary)}\n\n{kept}\n"
+    kept = "Add out=DIR to keep the results and get a report."
+    if settings.out:
+        kept = _see_report(settings) if settings.report else f"The results are in {settings.out}."
+    return f"{heading}\n\n{_markdown(evaluation_tables(summary))}\n\n{kept}\n"
 
 
 def _compared(settings: Any, contrast: dict[str, Any]) -> str:
@@ -76,7 +75,7 @@ def _compared(settings: Any, contrast: dict[str, Any]) -> str:
     changed = [
         f"  {key}: {a} against {b}" for key, (a, b) in contrast["settings"].items() if a != b
     ]
-    return "\n".join([heading, *changed, "", comparison_tables(contrast)])
+    return "\n".join([heading, *changed, "", _markdown(comparison_tables(contrast))])
 
 
 def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:
@@ -90,13 +89,27 @@ def _trained(settings: Any, results: dict[str, dict[str, Any]]) -> str:
         if settings.data
         else "On the synthetic test suites:"
     )
-    return f"\n{heading}\n\n{metrics_table(rows)}\n\nThe run is in {settings.out}."
+    return f"\n{heading}\n\n{headline_table(rows).markdown()}\n\n{_see_report(settings)}"
+
+
+def _ablated(settings: Any, found: Any) -> str:
+    return f"\n{found.table.markdown()}\n\n{found.caption}\n\n{_see_report(settings)}"
+
+
+def _see_report(settings: Any) -> str:
+    return f"Open {settings.out / 'report.html'}. The results are beside it."
+
+
+def _markdown(tables: list[Table]) -> str:
+    return "\n\n".join(table.markdown() for table in tables)
 
 
 CLOSINGS: dict[str, Callable[[Any, Any], str]] = {
     "train": _trained,
     "eval": _evaluated,
     "compare": _compared,
+    "ablate": _ablated,
+    "replay": lambda _, file: f"Wrote {file}.",
     "import": _imported,
     "synth": lambda _, pack: _pack(pack),
     "split": _packs,

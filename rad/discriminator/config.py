@@ -31,6 +31,8 @@ class GrpoSettings(Settings):
     """Decisions in each step, drawn from the whole buffer."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
     """At its peak."""
+    from_generator: bool = True
+    """Start the discriminator's scene encoder as a copy of the generator's, not at random."""
 
 
 class Costs(Settings):

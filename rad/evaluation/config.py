@@ -11,7 +11,11 @@ from rad.settings import Device, Seed, Settings
 
 SUITE_NAMES = ("safety-512", "efficiency-512")
 
-_POLICIES = ("trained", "imitation", "expert", "constant-speed", "stand-still")
+_NAMES = {
+    "policy": ("trained", "imitation", "expert", "constant-speed", "stand-still"),
+    "chooser": ("discriminator", "confidence", "random", "oracle"),
+    "generator": ("planner",),
+}
 
 
 class RunningSettings(Settings):
@@ -25,24 +29,38 @@ class RunningSettings(Settings):
 
 class EvalSettings(RunningSettings, DrivingSettings):
     out: Path | None = None
-    """A new folder, for clips.csv and summary.json. Without it, the results are only printed."""
+    """A new folder, for the results and report.html. Without it, the results are only printed."""
     suite: Path = Path(SUITE_NAMES[0])
     """safety-512, efficiency-512, or a pack."""
     checkpoint: Path | None = None
     """The folder of a training run. By default, the bundled planner."""
     policy: str = "trained"
     """trained, imitation, expert, constant-speed, stand-still, or module:factory."""
+    chooser: str = "discriminator"
+    """For policy=trained: discriminator, confidence, random, oracle, or module:factory."""
+    generator: str = "planner"
+    """For policy=trained: planner, or module:factory."""
+    report: bool = True
+    """Write report.html, which shows a trained policy beside its imitation baseline."""
     allow_training_scenes: bool = False
     """Evaluate even on scenes that the checkpoint trained on."""
 
     @model_validator(mode="after")
     def _policy_can_run(self) -> Self:
-        if self.policy not in _POLICIES and not re.fullmatch(r"[\w.]+:\w+", self.policy):
-            names = ", ".join(_POLICIES)
-            raise ValueError(
-                f"policy={self.policy} is unknown. Choose from {names} or module:factory"
-            )
+        for key, names in _NAMES.items():
+            value = getattr(self, key)
+            if value not in names and not re.fullmatch(r"[\w.]+:\w+", value):
+                raise ValueError(
+                    f"{key}={value} is unknown. Choose from {', '.join(names)} or module:factory"
+                )
+            if key != "policy" and value != names[0] and self.policy != "trained":
+                raise ValueError(f"{key}={value} needs policy=trained, whose part it replaces")
         return self
+
+    @property
+    def privileged(self) -> bool:
+        """Whether it drives by the logged future."""
+        return self.policy == "expert" or self.chooser == "oracle"
 
 
 class CompareSettings(Settings):

@@ -1,72 +1,95 @@
-"""`rad eval`: drive every clip of a suite, and write the results."""
+"""An evaluation: drive every clip of a suite, in closed and in open loop, and score each."""
 
 import time
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+from jaxtyping import Int
 
+from rad.bevwarp.grid import Grid
 from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
 from rad.evaluation.intervals import describe
-from rad.evaluation.metrics import Summary, clip_rows
+from rad.evaluation.metrics import Summary, audit_rows, clip_rows
 from rad.evaluation.open_loop import open_loop_rows
-from rad.evaluation.policies import CHOOSERS, driver_named
+from rad.evaluation.policies import driver_named
 from rad.evaluation.results import write_results
 from rad.evaluation.suites import open_suite, suite_name
 from rad.hardware import pick_device
 from rad.rollout.config import BUNDLED, DrivingSettings
+from rad.rollout.drivers import STAGES, Parts
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import Stage, scene_keys, training_scenes
-from rad.rollout.workers import Workers, run_job, start_workers
+from rad.rollout.workers import Workers, run_job
 from rad.scenes.pack import Pack
-from rad.storage import require_unused
 
 
-def evaluate(settings: EvalSettings) -> Summary:
-    if settings.out:
-        require_unused(settings.out)
-    pick_device(settings.device)
-    learned, driver = settings.policy in CHOOSERS, driver_named(settings.policy)
-    checkpoint, snapshot = settings.checkpoint or (BUNDLED if learned else None), None
-    if checkpoint:
+@dataclass(frozen=True)
+class Evaluation:
+    job: Job
+    snapshot: Snapshot | None
+    policy: str
+    checkpoint: Path | None
+
+    @classmethod
+    def of(cls, settings: EvalSettings, clips: Int[np.ndarray, " clip"] | None = None) -> Self:
+        """Open and check all that the settings name. By default, every clip is driven."""
+        pick_device(settings.device)
         stage: Stage = "imitation" if settings.policy == "imitation" else "trained"
-        snapshot = Snapshot.of(Planner.load(checkpoint, stage))
-    pack = open_suite(settings.suite)
-    if checkpoint and learned and not settings.allow_training_scenes:
-        _require_unseen(pack, checkpoint)
-    job = Job(pack.path, np.arange(len(pack)), driver, settings, settings.seed)
-    with start_workers(settings.workers, settings.device) as workers:
-        return score(workers, job, snapshot, settings.out, settings.policy, checkpoint)
+        learned = settings.policy == stage
+        driver = _parts(settings, stage) if learned else driver_named(settings.policy)
+        checkpoint = settings.checkpoint or (BUNDLED if learned else None)
+        snapshot = Snapshot.of(Planner.load(checkpoint, stage)) if checkpoint else None
+        pack = open_suite(settings.suite)
+        if checkpoint and learned and not settings.allow_training_scenes:
+            _require_unseen(pack, checkpoint)
+        clips = np.arange(len(pack)) if clips is None else clips
+        job = Job(pack.path, clips, driver, settings, settings.seed)
+        return cls(job, snapshot, settings.policy, checkpoint)
+
+    def score(self, workers: Workers, out: Path | None, audit: bool = False) -> Summary:
+        """Write the results to the new folder `out`. `audit` adds the `AUDIT` metrics."""
+        job, pack = self.job, Pack(self.job.pack)
+        closed = replace(job, keep="recording" if out or audit else None)
+        if audit and isinstance(job.driver, Parts):
+            closed = replace(closed, driver=job.driver._replace(audited=True))
+        started = time.perf_counter()
+        episodes = run_job(workers, closed, self.snapshot, self.policy)
+        seconds = time.perf_counter() - started
+        assert np.array_equal(episodes.final["clip"], job.clips), "some clips were not scored"
+        rows = clip_rows(pack, episodes) | open_loop_rows(workers, job, self.snapshot)
+        rows |= audit_rows(episodes) if audit else {}
+        summary = {**self._how(pack), "seconds": seconds, **describe(rows)}
+        if out:
+            write_results(out, rows, summary, episodes)
+        return summary
+
+    def _how(self, pack: Pack) -> Summary:
+        job, snapshot = self.job, self.snapshot
+        parts = job.driver if isinstance(job.driver, Parts) else None
+        return {
+            "policy": self.policy,
+            "chooser": parts and parts.chooser,
+            "generator": parts and (parts.generator or "planner"),
+            "checkpoint": self.checkpoint and str(self.checkpoint.absolute()),
+            "weights_fingerprint": snapshot and snapshot.fingerprint,
+            **job.driving.model_dump(include=set(DrivingSettings.model_fields)),
+            "grid": (snapshot.settings.encoder.grid if snapshot else Grid()).model_dump(),
+            "seed": job.seed,
+            "suite": suite_name(pack),
+            "suite_fingerprint": pack.fingerprint,
+        }
 
 
-def score(
-    workers: Workers,
-    job: Job,
-    snapshot: Snapshot | None,
-    out: Path | None,
-    policy: str,
-    checkpoint: Path | None,
-) -> Summary:
-    """Run a job in closed loop and in open loop, and write its results to the new folder `out`."""
-    pack, started = Pack(job.pack), time.perf_counter()
-    episodes = run_job(workers, job, snapshot, policy)
-    seconds = time.perf_counter() - started
-    assert np.array_equal(episodes.final["clip"], job.clips), "some clips were not scored"
-    rows = clip_rows(pack, episodes) | open_loop_rows(workers, job, snapshot)
-    how = {
-        "policy": policy,
-        "checkpoint": checkpoint and str(checkpoint.absolute()),
-        "weights_fingerprint": snapshot and snapshot.fingerprint,
-        **job.driving.model_dump(include=set(DrivingSettings.model_fields)),
-        "seed": job.seed,
-        "suite": suite_name(pack),
-        "suite_fingerprint": pack.fingerprint,
-    }
-    summary = {**how, "seconds": seconds, **describe(rows)}
-    if out:
-        write_results(out, rows, summary)
-    return summary
+def _parts(settings: EvalSettings, stage: Stage) -> Parts:
+    if stage == "imitation":
+        return STAGES[stage]
+    parts = Parts(settings.chooser, None if settings.generator == "planner" else settings.generator)
+    parts.load()
+    return parts
 
 
 def _require_unseen(pack: Pack, checkpoint: Path) -> None:

@@ -26,26 +26,28 @@ _STEADY = 1e-12  # a variance that is only rounding
 
 def describe(rows: Rows) -> Summary:
     """The summary with its intervals, and the same for each family."""
-    families = {name: _described(subset(rows, which)) for name, which in _families(rows)}
-    return {**_described(rows), "families": families}
+    families = {name: described(subset(rows, which)) for name, which in _families(rows)}
+    return {**described(rows), "families": families}
 
 
 def contrast(a: Rows, b: Rows) -> Summary:
     """For each metric, b - a and b / a with paired intervals. Rows must match, clip for clip."""
     families = {
-        name: _contrasted(subset(a, which), subset(b, which)) for name, which in _families(a)
+        name: contrasted(subset(a, which), subset(b, which)) for name, which in _families(a)
     }
-    return {**_contrasted(a, b), "families": families}
+    return {**contrasted(a, b), "families": families}
 
 
-def _described(rows: Rows) -> Summary:
+def described(rows: Rows) -> Summary:
+    """`describe`, without the families."""
     (sampled,) = _bootstrap(rows)
     intervals = {name: _percentiles(values) for name, values in sampled.items()}
     shares = {name: [each.low, each.high] for name, each in _shares(rows, sampled).items()}
     return {**summarise(rows), "intervals": intervals | shares}
 
 
-def _contrasted(a: Rows, b: Rows) -> Summary:
+def contrasted(a: Rows, b: Rows) -> Summary:
+    """`contrast`, without the families."""
     before, after = _bootstrap(a, b)
     whole = np.ones((1, len(a["scene"])))
     first, second = estimates(a, whole), estimates(b, whole)
@@ -72,7 +74,10 @@ def _contrasted(a: Rows, b: Rows) -> Summary:
         }
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        return {"clips": len(a["scene"]), **{name: metric(name) for name in first}}
+        return {
+            "clips": len(a["scene"]),
+            **{name: metric(name) for name in first if name in second},
+        }
 
 
 def _shares(rows: Rows, sampled: Rows) -> dict[str, Share]:

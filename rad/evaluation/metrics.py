@@ -19,6 +19,8 @@ NAMES = ("clip", "scene", "family")
 """The columns that hold text."""
 OPEN_LOOP = ("ade", "fde", "open_loop_collision_rate")
 """Columns that validation during training does without."""
+AUDIT = ("rank_correlation", "diversity")
+"""Columns that only studies have."""
 
 _TRACKING = 0.01  # the thresholds on progress allow this much, so that the expert passes them
 
@@ -45,6 +47,20 @@ def clip_rows(pack: Pack, episodes: Episodes) -> Rows:
     }
 
 
+def audit_rows(episodes: Episodes) -> Rows:
+    """Each clip's mean over those of its decisions where the value is defined."""
+    decisions, count = episodes.decisions, len(episodes.final)
+    assert decisions is not None
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        known = ~np.isnan(values)
+        episode = decisions["episode"][known]
+        with np.errstate(invalid="ignore"):
+            return np.bincount(episode, values[known], count) / np.bincount(episode, None, count)
+
+    return {name: mean(decisions[name]) for name in AUDIT}
+
+
 def rates(rows: Rows) -> Rows:
     """For each metric that is a share of the clips, whether each clip counts."""
     progress = rows["ego_progress"]
@@ -67,7 +83,11 @@ def estimates(rows: Rows, counts: Counts) -> dict[str, Float[np.ndarray, " sampl
     averaged: Rows = {
         **rates(rows),
         "ep_mean": rows["ego_progress"].clip(max=1),
-        **{name: rows[name] for name in (*OPEN_LOOP, "reward", "blind_share") if name in rows},
+        **{
+            name: rows[name]
+            for name in (*OPEN_LOOP, *AUDIT, "reward", "blind_share")
+            if name in rows
+        },
     }
     values = np.stack(list(averaged.values()), axis=1, dtype=float)
     with np.errstate(invalid="ignore"):

@@ -9,6 +9,7 @@ from rad.errors import RadError
 from rad.evaluation.config import MineSettings, MiningSettings
 from rad.hardware import pick_device
 from rad.rollout.config import DrivingSettings
+from rad.rollout.drivers import Parts
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.workers import Workers, run_job, start_workers
@@ -26,7 +27,7 @@ def mine_clips(
     seed: int,
 ) -> dict[str, np.ndarray]:
     """Drive each clip on random candidates, and keep those that turn out risky or slow."""
-    job = Job(pack.path, clips, "random", DrivingSettings(latch=settings.latch), seed)
+    job = Job(pack.path, clips, Parts("random"), DrivingSettings(latch=settings.latch), seed)
     final = run_job(workers, job, Snapshot.of(planner), "mine").final
     risky = final["least_ttc"] < settings.risky_ttc
     return {

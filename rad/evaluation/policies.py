@@ -1,4 +1,4 @@
-"""Policies by name: the planner's two, three references that need no planner, or a user's own."""
+"""Policies that need no planner, by name: three references, or a user's own."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,20 +10,18 @@ from rad.bevwarp.labels import logged_plans
 from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import State
 from rad.generator.residuals import plans_from
-from rad.physics.plans import POINTS, TIMES, Plans
-from rad.rollout.planner import Chooser
-from rad.rollout.policy import Driver, driver_of, load_policy
+from rad.physics.plans import POINTS, TIMES
+from rad.rollout.drivers import policy_driver
+from rad.rollout.plugins import users_policy
+from rad.rollout.policy import Choice, Driver
 from rad.rollout.seeds import Seeds
-from rad.rollout.stored import Stage
-
-CHOOSERS: dict[Stage, Chooser] = {"trained": "best", "imitation": "confident"}
 
 _BRAKING = 4.0  # m/s^2
 
 
-def expert(observer: Observer, state: State, seeds: Seeds) -> tuple[Plans, None]:
+def expert(observer: Observer, state: State, seeds: Seeds) -> Choice:
     """The logged path, through the same controller as any other plan."""
-    return logged_plans(observer.pack, state)[0], None
+    return Choice.only(logged_plans(observer.pack, state)[0])
 
 
 def _along_route(seen: Observation, braking: float) -> Tensor:
@@ -46,13 +44,10 @@ def _driver(name: str) -> Driver:
     if name == "expert":
         return expert
     built_in = {"constant-speed": constant_speed, "stand-still": stand_still}
-    return driver_of(built_in.get(name) or load_policy(name), name)
+    return policy_driver(built_in.get(name) or users_policy(name))
 
 
-def driver_named(name: str) -> Chooser | Callable[[], Driver]:
+def driver_named(name: str) -> Callable[[], Driver]:
     """A policy in the form that a `Job` carries to a worker."""
-    for stage, chooser in CHOOSERS.items():
-        if name == stage:
-            return chooser
     _driver(name)  # a bad name fails here, before any worker starts
     return partial(_driver, name)

@@ -1,4 +1,4 @@
-"""An evaluation on disk: clips.csv and summary.json (see docs/formats.md)."""
+"""An evaluation on disk: clips.csv, summary.json and the recording (see docs/formats.md)."""
 
 import csv
 from pathlib import Path
@@ -7,19 +7,22 @@ import numpy as np
 
 from rad.errors import RadError
 from rad.evaluation.metrics import NAMES, Rows, Summary, subset, summarise
-from rad.storage import new_folder, read_versioned, write_versioned
+from rad.evaluation.recording import write_recording
+from rad.rollout.episodes import Episodes
+from rad.storage import nearby, new_folder, read_versioned, write_versioned
 
 VERSION = 1
 """Of the definitions of the metrics, and of the files that hold them."""
 
 
-def write_results(out: Path, rows: Rows, summary: Summary) -> None:
+def write_results(out: Path, rows: Rows, summary: Summary, episodes: Episodes) -> None:
     with new_folder(out) as draft:
+        write_recording(draft, episodes)
         with (draft / "clips.csv").open("w", newline="", encoding="utf-8") as stream:
             writer = csv.writer(stream)
             writer.writerow(rows)
             writer.writerows(
-                zip(*(map(_cell, column.tolist()) for column in rows.values()), strict=True)
+                zip(*(map(cell, column.tolist()) for column in rows.values()), strict=True)
             )
         columns = [name for name in rows if name not in NAMES]
         write_versioned(draft / "summary.json", "results", VERSION, {**summary, "columns": columns})
@@ -30,7 +33,9 @@ def read_summary(folder: Path) -> Summary:
         patterns = ("*", "*/*", "eval/*/*")
         inner = [file for each in patterns for file in sorted(folder.glob(f"{each}/summary.json"))]
         remedy = (
-            f"Name one, such as {inner[0].parent}" if inner else "Give the out= of a `rad eval`"
+            f"Name one, such as {inner[0].parent}"
+            if inner
+            else f"Give the out= of a `rad eval`{nearby(folder, 'summary.json')}"
         )
         raise RadError(f"{folder} is not the folder of an evaluation. {remedy}.")
     return read_versioned(folder / "summary.json", "results", VERSION)
@@ -76,7 +81,8 @@ def _damaged(file: Path, cause: str) -> RadError:
     return RadError(f"{file} is not as it was written: {cause}. Restore it or evaluate again.")
 
 
-def _cell(value: str | float) -> str | float:
+def cell(value: str | float) -> str | float:
+    """As a CSV file holds it."""
     if isinstance(value, str):  # a spreadsheet would run a name that starts like a formula
         return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else value
     if np.isnan(value):

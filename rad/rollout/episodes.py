@@ -1,36 +1,38 @@
 """Latched episodes: decide, execute for a latch, and decide again until every episode has ended."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from rad.bevwarp.counterfactuals import OUTCOME, counterfactuals
 from rad.bevwarp.observer import Observer
-from rad.bevwarp.state import STATE, State, displaced, logged_state
-from rad.bevwarp.world import step
-from rad.errors import RadError
+from rad.bevwarp.state import STATE, TRACE, State, displaced, logged_state
+from rad.bevwarp.world import traced_step
 from rad.physics.jit import Records
 from rad.physics.plans import POINTS, Plans
-from rad.rollout.policy import Choice, Driver
+from rad.rollout.policy import Driver
 from rad.rollout.seeds import derive, normal
 from rad.scenes.pack import Pack
 
 _EARLY, _FASTER, _ASIDE = 0.5, 0.2, 0.4  # standard deviations: seconds, share of the speed, metres
+
+Keeping = Literal["lessons", "labelled lessons", "recording"]
+"""What is kept of each decision: what the learners need, or what a replay does."""
 
 
 class Episodes(NamedTuple):
     final: State
     """By clip, then by rollout."""
     blind_share: Float[np.ndarray, " episode"]
-    """The mean share of observed cells that had no source. NaN where decisions were recorded."""
+    """The mean share of observed cells that had no source."""
     last_plans: Plans
     decisions: Records | None
-    """A row for the start of each latch, if they were recorded. See `decision_type`."""
+    """A row for the start of each latch, if any were kept."""
 
 
-def decision_type(candidates: int) -> np.dtype[np.void]:
+def lesson_type(candidates: int) -> np.dtype[np.void]:
     """Poses and plans, but no maps: an observation can be made again from its state."""
     return np.dtype(
         [
@@ -50,6 +52,22 @@ def decision_type(candidates: int) -> np.dtype[np.void]:
     )
 
 
+def recording_type(candidates: int, latch: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("episode", "i8"),
+            ("before", STATE),
+            ("trace", TRACE, (latch,)),
+            ("candidates", "f2", (candidates, POINTS, 2)),
+            ("scores", "f4", (candidates,)),
+            ("chosen", "i8"),
+            ("rank_correlation", "f4"),  # these two are NaN unless the driver was audited
+            ("diversity", "f4"),
+        ],
+        align=True,
+    )
+
+
 def run_episodes(
     observer: Observer,
     driver: Driver,
@@ -58,20 +76,19 @@ def run_episodes(
     seed: int,
     latch: int,
     group: int = 1,
-    record: bool = False,
-    label: bool = False,
+    keep: Keeping | None = None,
     scatter: float = 0.0,
     moment: int | None = None,
 ) -> Episodes:
     """`group` rollouts of each clip. Finished episodes leave the batch.
 
-    `record` keeps each decision, and `label` adds the counterfactual outcomes of its candidates.
     With a `moment`, an episode is a single latch, begun from the log so many steps into its clip.
     """
-    observer.pack.prefetch(clips)
-    state = logged_state(observer.pack, np.repeat(clips, group), moment or 0)
+    pack = observer.pack
+    pack.prefetch(clips)
+    state = logged_state(pack, np.repeat(clips, group), moment or 0)
     if scatter:
-        state = _scattered(observer.pack, state, scatter, seed)
+        state = _scattered(pack, state, scatter, seed)
     if moment is not None:
         state["steps_left"] = state["steps_left"].clip(max=latch)
     last_plans = np.empty((len(state), POINTS, 2), np.float32)
@@ -79,27 +96,20 @@ def run_episodes(
     blind, looks, decisions = np.zeros(len(state)), np.zeros(len(state)), []
     while len(running := np.flatnonzero(state["steps_left"])):
         before = state[running]
-        plans, choice = driver(observer, before, derive(episode_seeds[running], before["step"]))
-        if not np.isfinite(plans).all():
-            clip = before["clip"][~np.isfinite(plans).all(axis=(1, 2))][0]
-            raise RadError(
-                f"The policy's plan for clip {observer.pack.clip_ids[clip]} is not finite. "
-                "Mend the policy."
-            )
-        state[running] = after = step(observer.pack, before, plans, latch)
-        last_plans[running] = plans
-        if record and choice:
-            decisions.append(_decisions(running, before, after, choice))
-            if label:
-                decisions[-1]["outcomes"] = counterfactuals(
-                    observer.pack, before, choice.candidates
-                )
-        else:
-            blind[running] += observer.blind_share(before)
-            looks[running] += 1
-    if record:
-        return Episodes(state, np.full(len(state), np.nan), last_plans, np.concatenate(decisions))
-    return Episodes(state, blind / looks, last_plans, None)
+        choice = driver(observer, before, derive(episode_seeds[running], before["step"]))
+        last_plans[running] = plans = choice.plans
+        after, trace = traced_step(pack, before, plans, latch)
+        state[running] = after
+        blind[running] += observer.blind_share(before)
+        looks[running] += 1
+        if keep:
+            facts = {"episode": running, "before": before, "after": after, "trace": trace}
+            if keep == "labelled lessons":
+                facts["outcomes"] = counterfactuals(pack, before, choice.candidates)
+            count = choice.candidates.shape[1]
+            kind = recording_type(count, latch) if keep == "recording" else lesson_type(count)
+            decisions.append(_rows(kind, facts | choice._asdict()))
+    return Episodes(state, blind / looks, last_plans, np.concatenate(decisions) if keep else None)
 
 
 def _scattered(pack: Pack, state: State, size: float, seed: int) -> State:
@@ -111,28 +121,22 @@ def _scattered(pack: Pack, state: State, size: float, seed: int) -> State:
     )
 
 
-def _decisions(episodes: np.ndarray, before: State, after: State, choice: Choice) -> Records:
-    rows = np.zeros(len(episodes), decision_type(choice.confidence.shape[1]))
-    for name, values in {
-        "episode": episodes,
-        "before": before,
-        "after": after,
-        **choice._asdict(),
-    }.items():
-        rows[name] = values
+def _rows(kind: np.dtype[np.void], facts: dict[str, np.ndarray]) -> Records:
+    rows = np.zeros(len(facts["episode"]), kind)
+    for name in facts.keys() & (kind.names or ()):
+        rows[name] = facts[name]
     return rows
 
 
 def join(parts: Sequence[Episodes]) -> Episodes:
-    recorded, first = [], 0
-    for part in parts:
-        if part.decisions is not None:
-            recorded.append(part.decisions.copy())
-            recorded[-1]["episode"] += first
-        first += len(part.final)
+    kept = [part.decisions for part in parts if part.decisions is not None]
+    decisions = np.concatenate(kept) if kept else None
+    if decisions is not None:
+        firsts = np.cumsum([0, *(len(part.final) for part in parts[:-1])])
+        decisions["episode"] += firsts.repeat([*map(len, kept)])
     return Episodes(
         np.concatenate([part.final for part in parts]),
         np.concatenate([part.blind_share for part in parts]),
         np.concatenate([part.last_plans for part in parts]),
-        np.concatenate(recorded) if recorded else None,
+        decisions,
     )

@@ -15,8 +15,9 @@ from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observer
 from rad.hardware import pick_device
 from rad.rollout.config import DrivingSettings, PlannerSettings
-from rad.rollout.episodes import Episodes, run_episodes
-from rad.rollout.planner import Chooser, Planner
+from rad.rollout.drivers import Parts, planner_driver
+from rad.rollout.episodes import Episodes, Keeping, run_episodes
+from rad.rollout.planner import Planner
 from rad.rollout.policy import Driver
 from rad.scenes.pack import Pack
 
@@ -49,13 +50,12 @@ class Snapshot:
 class Job:
     pack: Path
     clips: Int[np.ndarray, " clip"]
-    driver: Chooser | Callable[[], Driver]
-    """How the snapshot's planner chooses, or an importable function that makes another driver."""
+    driver: Parts | Callable[[], Driver]
+    """The parts of the snapshot's planner, or an importable function that makes another driver."""
     driving: DrivingSettings
     seed: int
     group: int = 1
-    record: bool = False
-    label: bool = False
+    keep: Keeping | None = None
     scatter: float = 0.0
     moment: int | None = None
 
@@ -78,8 +78,8 @@ class Runner:
         if callable(job.driver):
             driver = job.driver()
         else:
-            assert snapshot, "a chooser needs a planner"
-            driver = self._planner_at(snapshot).driver(job.driving.candidates, job.driver)
+            assert snapshot, "parts need a planner"
+            driver = planner_driver(self._planner_at(snapshot), job.driver, job.driving.candidates)
         grid = snapshot.settings.encoder.grid if snapshot else Grid()
         observer = Observer(self._open(job.pack), grid, job.driving.view, self._device)
         with torch.no_grad():
@@ -90,8 +90,7 @@ class Runner:
                 seed=job.seed,
                 latch=job.driving.latch,
                 group=job.group,
-                record=job.record,
-                label=job.label,
+                keep=job.keep,
                 scatter=job.scatter,
                 moment=job.moment,
             )

@@ -9,25 +9,19 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from rad.bevwarp.observer import Observation, Observer
-from rad.bevwarp.state import State
-from rad.discriminator.grpo import normalised_entropy
+from rad.bevwarp.observer import Observation
 from rad.discriminator.network import Discriminator
 from rad.errors import RadError
-from rad.generator.network import DiffusionGenerator
+from rad.generator.network import Candidates, DiffusionGenerator
 from rad.hardware import fast_products
-from rad.perception.percept import perceive
-from rad.physics.plans import POINTS, Plans
+from rad.perception.percept import Percept, perceive
+from rad.physics.plans import POINTS
 from rad.rollout.config import BUNDLED, PlannerSettings
-from rad.rollout.policy import Choice, Driver
+from rad.rollout.policy import Generator, Scorer
 from rad.rollout.seeds import Seeds, derive, normal, uniform
 from rad.rollout.stored import Stage, opened
 
-# PyTorch builds and keeps CPU kernels for each batch size that it meets. Episodes end one by one,
-# so without padding that costs a tenth of the time and 600 MB.
-_BATCH_MULTIPLE = 8
-
-Chooser = Literal["best", "sampled", "confident", "random"]
+Chooser = Literal["discriminator", "sampled", "confidence", "random"]
 """The discriminator's best, a draw from its softmax, the generator's most confident, or any."""
 
 
@@ -37,7 +31,7 @@ class Decision(NamedTuple):
     confidence: Float[Tensor, "batch plan"]
     """The generator's logits."""
     scores: Float[Tensor, "batch plan"]
-    """The chooser's logits."""
+    """The chooser's. Those of the discriminator are logits."""
     chosen: Int[Tensor, " batch"]
 
     @property
@@ -65,48 +59,50 @@ class Planner(nn.Module):
         seen: Observation,
         seeds: Seeds | None = None,
         candidates: int = 32,
-        chooser: Chooser = "best",
+        chooser: Chooser | Scorer = "discriminator",
+        generator: Generator | None = None,
+        anchors_only: bool = False,
     ) -> Decision:
-        """Propose, score and choose. A row's noise comes from its seed, 0 by default."""
+        """Propose, score and choose. A row's noise comes from its seed, 0 by default.
+
+        `anchors_only` proposes at most one candidate for each anchor, and no variants. That is the
+        imitation baseline's set, which no setting of RL may change.
+        """
         seen = seen.checked(self.settings.encoder.grid)
         seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else np.asarray(seeds)
-        if chooser not in get_args(Chooser):
+        if not callable(chooser) and chooser not in get_args(Chooser):
             raise RadError(f"chooser={chooser!r} is unknown. Choose from {get_args(Chooser)}.")
         if candidates < 1 or seeds.shape != seen.speed.shape:
             raise RadError("Ask for one candidate or more, and give one seed for each row.")
-        device, denoised = seen.bev.device, self.settings.denoised(candidates)
-        if chooser == "confident":  # the baseline, which no setting of RL may change
-            denoised = min(candidates, self.settings.generator.anchors)
-        noise = normal(derive(seeds, 0), denoised * POINTS * 2).view(-1, denoised, POINTS, 2)
+        device = seen.bev.device
         with fast_products(device):
             percept = perceive(seen, self.settings.encoder.grid)
-            plans, confidence = self.generator(percept, noise.to(device), candidates - denoised)
-            if chooser in ("best", "sampled"):
-                scores = self.discriminator(percept, plans, confidence).logits
-            else:
-                scores = confidence if chooser == "confident" else torch.zeros_like(confidence)
-        ranking = scores
-        if chooser in ("sampled", "random"):  # the Gumbel-max trick
-            ranking = scores - uniform(derive(seeds, 1), candidates).to(device).log().neg().log()
-        return Decision(plans, confidence, scores, ranking.argmax(1))
+        proposed = (
+            Candidates(*generator(seen, seeds, candidates))
+            if generator
+            else self._propose(percept, seeds, candidates, anchors_only)
+        )
+        draws = uniform(derive(seeds, 1), proposed.confidence.shape[1]).to(device)
+        if callable(chooser):
+            scores = chooser(seen, proposed)
+        elif chooser in ("confidence", "random"):
+            scores = proposed.confidence if chooser == "confidence" else draws
+        else:
+            with fast_products(device):
+                scores = self.discriminator(percept, *proposed).logits
+        ranking = scores - draws.log().neg().log() if chooser == "sampled" else scores  # Gumbel-max
+        return Decision(*proposed, scores, ranking.argmax(1))
 
-    def driver(self, candidates: int, chooser: Chooser) -> Driver:
-        def drive(observer: Observer, state: State, seeds: Seeds) -> tuple[Plans, Choice]:
-            rows = np.minimum(np.arange(len(state) + -len(state) % _BATCH_MULTIPLE), len(state) - 1)
-            decision = self.decide(observer.observe(state[rows]), seeds[rows], candidates, chooser)
-            log_policy = decision.scores.log_softmax(1)
-            log_probability = log_policy.gather(1, decision.chosen[:, None])[:, 0]
-            parts = (
-                decision.candidates,
-                decision.confidence,
-                decision.chosen,
-                log_probability,
-                normalised_entropy(log_policy),
-            )
-            choice = Choice(*(part[: len(state)].cpu().numpy() for part in parts))
-            return choice.candidates[np.arange(len(state)), choice.chosen], choice
-
-        return drive
+    def _propose(
+        self, percept: Percept, seeds: Seeds, count: int, anchors_only: bool
+    ) -> Candidates:
+        if anchors_only:
+            count = min(count, self.settings.generator.anchors)
+        denoised = count if anchors_only else self.settings.denoised(count)
+        device = percept.seen.bev.device
+        noise = normal(derive(seeds, 0), denoised * POINTS * 2).view(-1, denoised, POINTS, 2)
+        with fast_products(device):
+            return self.generator(percept, noise.to(device), count - denoised)
 
     def start_discriminator(self) -> None:
         """Give the discriminator its own copy of the generator's scene encoder."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import ray
 import torch
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import RayActorError, RayTaskError, WorkerCrashedError
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.env.env_runner import EnvRunner
 
@@ -44,8 +44,7 @@ class RayWorkers:
 
     def __init__(self, count: int, device: str, waiters: Executor) -> None:
         kind = pick_device(device).type
-        gpus = 1 / math.ceil(count / torch.cuda.device_count()) if kind == "cuda" else 0
-        worker = ray.remote(num_cpus=1, num_gpus=math.floor(gpus * 1e4) / 1e4)(RolloutWorker)
+        worker = ray.remote(num_cpus=1, num_gpus=gpu_share(count, device))(RolloutWorker)
         self._waiters, self._free = waiters, SimpleQueue[Any]()
         for index in range(count):
             self._free.put(worker.remote(index, kind))
@@ -56,19 +55,26 @@ class RayWorkers:
     def _run(self, job: Job, snapshot: "ray.ObjectRef[Snapshot | None]") -> Episodes:
         worker = self._free.get()
         try:
-            return _result(worker.sample.remote(job=job, snapshot=snapshot))
+            return result_of(worker.sample.remote(job=job, snapshot=snapshot))
         finally:
             self._free.put(worker)
 
 
-def _result(promise: "ray.ObjectRef[Episodes]") -> Episodes:
+def gpu_share(count: int, device: str) -> float:
+    """How much of a GPU each of so many workers takes."""
+    if pick_device(device).type != "cuda":
+        return 0
+    return math.floor(1e4 / math.ceil(count / torch.cuda.device_count())) / 1e4
+
+
+def result_of(promise: "ray.ObjectRef[Any]") -> Any:
     try:
         return ray.get(promise)
     except RayTaskError as error:
-        if isinstance(error.cause, RadError):
+        if isinstance(error.cause, RadError | OSError):
             raise error.cause from None
         raise
-    except RayActorError as error:
+    except (RayActorError, WorkerCrashedError) as error:
         raise RadError(
-            "A rollout worker died, perhaps for lack of memory. Run the same command again."
+            "A worker died, perhaps for lack of memory. Run the same command again."
         ) from error

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from rad.errors import RadError
 from rad.rollout.config import PlannerSettings
-from rad.storage import new_folder, read_versioned, write_versioned
+from rad.storage import nearby, new_folder, read_versioned, write_versioned
 
 VERSION = 1
 
@@ -68,8 +68,7 @@ def training_scenes(run: Path) -> np.ndarray:
         return load_file(folder / "scenes.safetensors")["keys"].numpy()
 
 
-@contextmanager
-def _reading(run: Path) -> Iterator[Path]:
+def planner_folder(run: Path) -> Path:
     folder = next(
         (each for each in (run / "planner", run) if (each / "planner.json").is_file()), None
     )
@@ -78,7 +77,16 @@ def _reading(run: Path) -> Iterator[Path]:
             f"The run {run} has not finished. Repeat its `rad train` command to resume it."
         )
     if folder is None:
-        raise RadError(f"{run} holds no planner. Give the out= folder of a finished `rad train`.")
+        raise RadError(
+            f"{run} holds no planner. Give the out= folder of a finished `rad train`"
+            f"{nearby(run, 'planner/planner.json')}."
+        )
+    return folder
+
+
+@contextmanager
+def _reading(run: Path) -> Iterator[Path]:
+    folder = planner_folder(run)
     try:
         yield folder
     except (KeyError, TypeError, ValidationError, SafetensorError, RuntimeError, OSError) as error:

@@ -2,15 +2,18 @@
 
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from rad.console import progress
 from rad.hardware import thread_pool
 from rad.rollout.episodes import Episodes, join
 from rad.rollout.jobs import Job, Runner, Snapshot
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Workers(Protocol):
@@ -46,6 +49,21 @@ def start_workers(count: int, device: str) -> Iterator[Workers]:
         from rad.rollout.ray_workers import RayWorkers
 
         yield RayWorkers(count, device, waiters)
+
+
+def run_tasks(
+    work: Callable[[Item], Result], items: Sequence[Item], at_once: int, device: str
+) -> Iterator[Result]:
+    """So many at a time as Ray tasks, in no fixed order. With 0, in turn in this process."""
+    if at_once == 0:
+        yield from map(work, items)
+        return
+    from rad.rollout.local_ray import local_ray
+
+    with local_ray(at_once):
+        from rad.rollout.ray_tasks import ray_tasks
+
+        yield from ray_tasks(work, items, at_once, device)
 
 
 def run_job(

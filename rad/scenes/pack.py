@@ -92,6 +92,10 @@ class Pack:
         if not len(self):
             raise RadError(f"{path} holds no clips. Make it again from logs that have some.")
 
+    def __reduce__(self) -> tuple[type["Pack"], tuple[Path]]:
+        """Another process opens it again."""
+        return Pack, (self.path,)
+
     def __len__(self) -> int:
         return len(self.tables.clips)
 

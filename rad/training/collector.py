@@ -11,7 +11,8 @@ from torch import Tensor
 
 from rad.bevwarp.rewards import rewards
 from rad.rollout.buffer import Buffer
-from rad.rollout.episodes import Episodes, decision_type, join
+from rad.rollout.drivers import Parts
+from rad.rollout.episodes import Episodes, join, lesson_type
 from rad.rollout.jobs import Job, Snapshot
 from rad.training.context import Context, Stream
 from rad.training.data import Clips
@@ -75,13 +76,12 @@ class Collector:
             job = Job(
                 pack.path,
                 clips,
-                "sampled",
+                Parts("sampled"),
                 settings,
                 int(rng.integers(2**63)),
                 settings.grpo.group,
-                record=True,
+                keep="labelled lessons" if settings.dense.weight else "lessons",
                 scatter=settings.dense.scatter,
-                label=settings.dense.weight > 0,
             )
             pending.append(self._context.workers.submit(list(job.chunks()), self._snapshot))
         return pending
@@ -98,7 +98,7 @@ class Collector:
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         self.batches, self.env_steps, *sizes = state.pop("counts").tolist()
         self._hard = np.split(state.pop("hard").numpy(), np.cumsum([*map(len, self._hard)])[:-1])
-        rows = state.pop("buffer").numpy().view(decision_type(self._context.settings.candidates))
+        rows = state.pop("buffer").numpy().view(lesson_type(self._context.settings.candidates))
         self.buffer.batches.extend(np.split(rows, list(itertools.accumulate(sizes))[:-1]))
         self._snapshot = Snapshot(
             self._snapshot.settings, {name: value.numpy() for name, value in state.items()}

@@ -39,6 +39,17 @@ class ImitationSettings(Settings):
 class RlSettings(Settings):
     steps: int = Field(500_000, ge=0)
     """Environment steps of joint training."""
+    clips: Literal["mixed", "safety", "efficiency"] = "mixed"
+    """The kinds of clip to learn from."""
+    generator_first: float = Field(0.0, ge=0, lt=1)
+    """Above 0, two stages: OGO alone for this share of the steps, then the discriminator alone."""
+
+    def schedule(self, steps: int) -> tuple[float | None, float | None]:
+        """How far the discriminator and the generator are through their training; None to rest."""
+        share, first = steps / self.steps, self.generator_first
+        if not first:
+            return share, share
+        return (None, share / first) if share < first else ((share - first) / (1 - first), None)
 
 
 class TrainSettings(RunningSettings, DrivingSettings):

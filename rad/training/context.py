@@ -14,14 +14,17 @@ from rad.bevwarp.observer import Observer
 from rad.console import say
 from rad.evaluation.metrics import clip_rows, summarise
 from rad.generator.losses import Demonstrations
+from rad.rollout.drivers import Parts
 from rad.rollout.jobs import Job, Snapshot
-from rad.rollout.planner import Chooser, Planner
+from rad.rollout.planner import Planner
 from rad.rollout.workers import Workers, run_job
 from rad.training.checkpoints import Checkpoint, Stateful
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, TrainingData
 from rad.training.demonstrations import demonstrations
 from rad.training.optimiser import Scalars
+
+_NOTE = "{}: CR {collision_rate:.3f}, EP {ep_mean:.3f}, reward {reward:.3f}"
 
 
 class Stream(IntEnum):
@@ -74,35 +77,34 @@ class Context:
 class Validator:
     """Drives the validation clips at even intervals, and keeps the weights that earned most."""
 
-    def __init__(self, context: Context, stage: str, chooser: Chooser, total: int) -> None:
-        self._context, self._stage, self._chooser, self._total = context, stage, chooser, total
+    def __init__(self, context: Context, stage: str, parts: Parts, total: int) -> None:
+        self._context, self._stage, self._parts, self._total = context, stage, parts, total
         self._done, self._best_reward = 0, -np.inf
         self.best = context.planner.weights()
 
     def validate_if_due(self, step: int) -> None:
+        count = self._context.settings.validations
+        if (due := min(step * count // self._total, count)) > self._done:
+            self._done, reward = due, self.validate(step)
+            if reward > self._best_reward:
+                self._best_reward, self.best = reward, self._context.planner.weights()
+
+    def validate(self, step: int) -> float:
+        """Log the metrics, and return the mean reward."""
         context, settings = self._context, self._context.settings
-        due = min(step * settings.validations // self._total, settings.validations)
-        if due <= self._done:
-            return
-        snapshot, rewards, notes = Snapshot.of(context.planner), [], []
-        for name, clips in context.data.val.items():
-            job = Job(clips.pack.path, clips.indices, self._chooser, settings, settings.seed)
-            summary = summarise(clip_rows(clips.pack, run_job(context.workers, job, snapshot)))
-            context.log(
-                f"{self._stage}_validation/{name}",
-                {k: v for k, v in summary.items() if isinstance(v, float)},
-                step,
-            )
-            rewards.append(summary["reward"])
-            notes.append(
-                "{}: CR {collision_rate:.3f}, EP {ep_mean:.3f}, reward {reward:.3f}".format(
-                    name, **summary
-                )
-            )
+        snapshot, section = Snapshot.of(context.planner), f"{self._stage}_validation"
+        summaries, notes = [], []
+        for name, (pack, indices) in context.data.val.items():
+            job = Job(pack.path, indices, self._parts, settings, settings.seed)
+            summary = summarise(clip_rows(pack, run_job(context.workers, job, snapshot)))
+            scalars = {key: value for key, value in summary.items() if isinstance(value, float)}
+            context.log(f"{section}/{name}", scalars, step)
+            summaries.append(summary)
+            notes.append(_NOTE.format(name, **summary))
+        score = 2 * summaries[0]["safety_1s"] + summaries[-1]["ep_100"]  # of the paper's plots
+        context.log(section, {"score": score}, step)
         say(f"{self._stage} validation at {step:,}  " + "  ".join(notes))
-        self._done = due
-        if np.mean(rewards) > self._best_reward:
-            self._best_reward, self.best = float(np.mean(rewards)), context.planner.weights()
+        return float(np.mean([summary["reward"] for summary in summaries]))
 
     def state_dict(self) -> dict[str, Tensor]:
         return {

@@ -10,6 +10,7 @@ from torch import Tensor
 from rad.console import progress
 from rad.generator.losses import imitation_terms
 from rad.generator.residuals import residuals_from
+from rad.rollout.drivers import STAGES
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
 from rad.training.optimiser import Optimiser, torch_rng
@@ -24,7 +25,7 @@ def imitate(
     """Leave the planner with the weights that did best on the validation clips."""
     settings, planner = getattr(context.settings, stage), context.planner
     optimiser = Optimiser(planner.generator, settings.learning_rate, context.pool)
-    validator = Validator(context, stage, "confident", settings.steps)
+    validator = Validator(context, stage, STAGES["imitation"], settings.steps)
     checkpoint = context.checkpoint(
         stage, planner=planner, optimiser=optimiser, validator=validator
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rad.console import progress, say
+from rad.rollout.drivers import STAGES
 from rad.training.collector import Collector
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
@@ -18,7 +19,7 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
         DiscriminatorLearner(context, observers),
         GeneratorLearner(context, observers),
     )
-    validator = Validator(context, "rl", "best", total)
+    validator = Validator(context, "rl", STAGES["trained"], total)
     checkpoint = context.checkpoint(
         "rl",
         planner=context.planner,
@@ -28,9 +29,11 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
         validator=validator,
     )
 
-    with progress("joint RL", total, "steps", min(checkpoint.restore(), total)) as bar:
+    if not (first := checkpoint.restore()):
+        validator.validate(0)  # where the curves start
+    with progress("joint RL", total, "steps", min(first, total)) as bar:
         while collector.env_steps < total:
-            share = collector.env_steps / total
+            for_grpo, for_ogo = context.settings.rl.schedule(collector.env_steps)
             rollouts = collector.collect()
             batch, step, decisions = (
                 collector.batches,
@@ -41,14 +44,12 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
 
             if len(decisions) == 0:
                 say("The buffer is empty, so nothing is learned: lower grpo.least_spread.")
-            update = discriminator.update(
-                decisions, rollouts["entropy"], context.rng(Stream.GRPO, batch), share
-            )
-            context.log("grpo", update, step)
-            if batch % ogo_every == 0:
-                context.log(
-                    "ogo", generator.update(decisions, context.rng(Stream.OGO, batch), share), step
-                )
+            if for_grpo is not None:
+                rng, entropy = context.rng(Stream.GRPO, batch), rollouts["entropy"]
+                context.log("grpo", discriminator.update(decisions, entropy, rng, for_grpo), step)
+            if for_ogo is not None and batch % ogo_every == 0:
+                rng = context.rng(Stream.OGO, batch)
+                context.log("ogo", generator.update(decisions, rng, for_ogo), step)
 
             bar.set_postfix(reward=f"{rollouts['reward']:.2f}", refresh=False)
             bar.update(min(step, total) - bar.n)

@@ -120,6 +120,8 @@ class GeneratorLearner:
                 torch_rng(own),
             )
             retiming = retiming_loss(generator, seen, plans, noise)
+            if not settings.imitation_weight:
+                return {"loss": settings.weight * retiming, "retiming": retiming}
             shown = context.demonstrations(
                 context.data.imitation, len(rows), context.settings.pretrain.perturbed, own
             )

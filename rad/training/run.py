@@ -1,6 +1,8 @@
 """`rad train`: pre-train, mine, train jointly, and evaluate."""
 
 import copy
+import itertools
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,33 +11,53 @@ from torch.utils.tensorboard import SummaryWriter
 
 from rad.console import say
 from rad.errors import RadError
-from rad.evaluation.evaluate import score
+from rad.evaluation.evaluate import Evaluation
 from rad.evaluation.metrics import Summary
 from rad.evaluation.mining import mine_clips
-from rad.evaluation.policies import CHOOSERS
 from rad.evaluation.results import read_summary
 from rad.hardware import pick_device, thread_pool
+from rad.report.training import report_training
 from rad.rollout.config import PlannerSettings
+from rad.rollout.drivers import STAGES
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
-from rad.rollout.stored import rounded, save_planner, scene_keys, training_scenes
+from rad.rollout.stored import Stage, rounded, save_planner, scene_keys, training_scenes
 from rad.rollout.workers import start_workers
+from rad.settings import dotted
 from rad.training.checkpoints import Tensors
 from rad.training.config import TrainSettings
 from rad.training.context import Context
 from rad.training.data import KINDS, Clips, TrainingData, synthetic_data, users_data
-from rad.training.folder import claim
+from rad.training.folder import claim, identity
 from rad.training.imitation import imitate
 from rad.training.joint import train_jointly
 
 Results = dict[str, dict[str, Summary]]
 """By set of clips, then by policy."""
 
+_FACTS = "method", "data", "val", "init", "rl.steps", "candidates", "latch", "view", "seed"
+
 
 def train(settings: TrainSettings) -> Results:
+    results = run(settings)
+    if not (settings.out / "report.html").exists():
+        facts = {
+            key: value for key, value in dotted(settings.model_dump()).items() if key in _FACTS
+        }
+        report_training(settings.out, facts, on_validation=settings.data is not None)
+    return results
+
+
+def run(
+    settings: TrainSettings,
+    test: dict[str, Clips] | None = None,
+    stages: Sequence[Stage] = tuple(STAGES),
+) -> Results:
+    """Train, and evaluate these stages. `test` takes the place of the run's own closing clips."""
     device, data = pick_device(settings.device), users_data(settings)
     planner = _first_planner(settings)
     if data:
+        data = data._replace(test=test or data.test)
         _require_unseen(settings, data)
     settings = settings.model_copy(update={"model": planner.settings})
     inputs = {
@@ -44,19 +66,20 @@ def train(settings: TrainSettings) -> Results:
         "init": Snapshot.of(planner).fingerprint if settings.init else None,
     }
     with (
-        claim(settings, inputs),
+        claim(settings.out, "run", identity(settings) | inputs, settings),
         start_workers(settings.workers, settings.device) as workers,
         thread_pool() as pool,
         ThreadPoolExecutor(1) as disk,
-        SummaryWriter(settings.out / "tensorboard") as curves,
+        SummaryWriter(settings.out / "tensorboard", flush_secs=5) as curves,
     ):
         if data is None or settings.synthetic.added:
             data = synthetic_data(settings, settings.out / "data", data)
+            data = data._replace(test=test or data.test)
             _require_unseen(settings, data)
         context = Context(settings, data, planner.to(device), device, workers, pool, disk, curves)
         if not (settings.out / "planner").exists():
             _learn(context)
-        return _evaluate(context)
+        return _evaluate(context, stages)
 
 
 def _first_planner(settings: TrainSettings) -> Planner:
@@ -94,17 +117,23 @@ def _learn(context: Context) -> None:
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
-    planner.start_discriminator()
+    if settings.grpo.from_generator:
+        planner.start_discriminator()
     if settings.method == "control":
-        imitate(context, "control", _mined(context) + data.rl)
+        imitate(context, "control", _rl_clips(context))
     elif settings.rl.steps:
-        train_jointly(context, _mined(context) + data.rl)
+        train_jointly(context, _rl_clips(context))
     save_planner(
         settings.out / "planner",
         planner.settings,
         {"imitation": imitation, "trained": planner.weights()},
         _trained_on(settings, data),
     )
+
+
+def _rl_clips(context: Context) -> list[Clips]:
+    sources = zip(_mined(context) + context.data.rl, itertools.cycle(KINDS))
+    return [clips for clips, kind in sources if context.settings.rl.clips in (kind, "mixed")]
 
 
 def _mined(context: Context) -> list[Clips]:
@@ -128,15 +157,15 @@ def _mined(context: Context) -> list[Clips]:
     return [Clips(pack, sets[kind].numpy() if len(sets[kind]) else indices) for kind in KINDS]
 
 
-def _evaluate(context: Context) -> Results:
+def _evaluate(context: Context, stages: Sequence[Stage]) -> Results:
     settings = context.settings
     results: Results = {name: {} for name in context.data.test}
-    for stage in ("imitation", "trained"):
+    for stage in stages:
         snapshot = Snapshot.of(Planner.load(settings.out, stage))
         for name, (pack, indices) in context.data.test.items():
             out = settings.out / "eval" / name / stage
             if not out.exists():
-                job = Job(pack.path, indices, CHOOSERS[stage], settings, settings.seed)
-                score(context.workers, job, snapshot, out, stage, settings.out)
+                job = Job(pack.path, indices, STAGES[stage], settings, settings.seed)
+                Evaluation(job, snapshot, stage, settings.out).score(context.workers, out)
             results[name][stage] = read_summary(out)
     return results

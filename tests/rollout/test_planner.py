@@ -13,6 +13,7 @@ from rad.discriminator.grpo import grpo_terms
 from rad.hardware import fast_products
 from rad.perception.percept import perceive
 from rad.rollout.buffer import Buffer, draw, observe_again
+from rad.rollout.drivers import Parts, planner_driver
 from rad.rollout.episodes import run_episodes
 from rad.rollout.planner import Planner
 from rad.rollout.seeds import derive, normal
@@ -31,9 +32,13 @@ def planner(run):
 
 
 def explore(planner, pack, clips, seed=0, **options):
-    options = {"latch": 8, "group": 4, "record": True, **options}
+    options = {"latch": 8, "group": 4, "keep": "lessons", **options}
     return run_episodes(
-        observer(pack), planner.driver(32, "sampled"), np.array(clips), seed=seed, **options
+        observer(pack),
+        planner_driver(planner, Parts("sampled"), 32),
+        np.array(clips),
+        seed=seed,
+        **options,
     )
 
 
@@ -69,7 +74,7 @@ def test_the_discriminator_starts_as_the_imitation_policy_on_a_copied_encoder(ru
         derive(np.arange(22)),
     )
     assert torch.equal(
-        planner.decide(seen, seeds).chosen, planner.decide(seen, seeds, chooser="confident").chosen
+        planner.decide(seen, seeds).chosen, planner.decide(seen, seeds, chooser="confidence").chosen
     )
     for ours, its in zip(
         planner.discriminator.encoder.parameters(),
@@ -164,7 +169,10 @@ def test_the_buffer_is_first_in_first_out_and_drops_flat_groups(planner, hazards
 
 
 def test_labelled_decisions_of_a_flat_group_stay_with_no_advantage(planner, hazards):
-    buffer, flat = Buffer(GrpoSettings(group=4)), explore(planner, hazards, [20], label=True)
+    buffer, flat = (
+        Buffer(GrpoSettings(group=4)),
+        explore(planner, hazards, [20], keep="labelled lessons"),
+    )
     flat.final[:] = flat.final[0]
     assert buffer.add([flat]) == 1
     assert buffer.decisions()["advantage"].tolist() == [0] * len(flat.decisions)

@@ -1,0 +1,25 @@
+about: Who chooses, among how many candidates, and how often. Nothing is retrained.
+command: eval
+factors:
+  chooser:
+    arms:
+      imitation: {policy: imitation}
+      random: {chooser: random}
+      generator's confidence: {chooser: confidence}
+      discriminator: {}
+      oracle: {chooser: oracle}
+  candidates:
+    oracle: true
+    arms:
+      8: {candidates: 8}
+      16: {candidates: 16}
+      32: {}
+      64: {candidates: 64}
+      128: {candidates: 128}
+  latch:
+    arms:
+      1: {latch: 1}
+      2: {latch: 2}
+      4: {latch: 4}
+      8: {}
+      16: {latch: 16}

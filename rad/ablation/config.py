@@ -1,0 +1,43 @@
+"""Settings of `rad ablate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from rad.bevwarp.grid import View
+from rad.settings import VERBATIM, Device, Seed, Settings
+
+
+class AblateSettings(Settings):
+    out: Path
+    """The study's folder. The same command again continues it."""
+    study: Annotated[str, VERBATIM]
+    """reranking, training, or a YAML file of your own."""
+    checkpoint: Path | None = None
+    """The run to rerank, or whose generator every arm starts from. By default, the bundled one."""
+    suite: Path | None = None
+    """safety-512, efficiency-512 or a pack. By default the first, or training's closing clips."""
+    clips: int = Field(512, ge=1)
+    """The most that are driven of suite=. A larger one is sampled."""
+    data: Path | None = None
+    """A pack to train on. Without checkpoint=, the shared generator is pre-trained on it."""
+    val: Path | None = None
+    """A pack to validate on. By default, a tenth of the scenes of data."""
+    preset: str | None = None
+    """The size of each training run, as for `rad train`."""
+    seeds: int | None = Field(None, ge=1, le=100)
+    """How many times each arm is run. By default, as the study says."""
+    seed: Seed = 0
+    """The first of them."""
+    chooser: Annotated[str | None, VERBATIM] = None
+    """Scorers of your own to add to a reranking study: module:factory, with commas between."""
+    generator: Annotated[str | None, VERBATIM] = None
+    """Generators of your own, likewise."""
+    view: View | None = None
+    """warp or exact, for every arm."""
+    workers: int | None = Field(None, ge=0, le=1024)
+    """Training trials run at once as Ray tasks (default: one for each core), or else rollout
+    workers (default: 0). With 0, all runs in this process."""
+    device: Device = "auto"
+    """auto, cpu, cuda or cuda:N."""

@@ -1,0 +1,129 @@
+"""From a study to its trials. Arms whose settings come to the same share theirs."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rad.ablation.config import AblateSettings
+from rad.ablation.study import Study
+from rad.errors import RadError
+from rad.evaluation.config import EvalSettings
+from rad.rollout.jobs import Snapshot
+from rad.rollout.planner import Planner
+from rad.rollout.stored import Stage
+from rad.training.config import TrainSettings
+from rad.training.folder import identity
+
+Compose = Callable[[str, list[str]], Any]
+"""From a command and its `key=value` words to its checked settings."""
+
+GENERATOR = "generator"
+"""The folder, within a training study's, of the run that every arm starts from."""
+
+_OWNED = {"out", "workers", "device", "seed", "suite", "data", "val", "init", "report"}
+_IMITATION = {
+    "eval": {"policy": "imitation", "chooser": "discriminator", "generator": "planner"},
+    "train": {"rl.steps": "0"},
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    folder: Path
+    settings: EvalSettings | TrainSettings
+
+    @property
+    def stage(self) -> Stage:
+        settings = self.settings
+        if isinstance(settings, EvalSettings):
+            return "imitation" if settings.policy == "imitation" else "trained"
+        return "trained" if settings.rl.steps or settings.method == "control" else "imitation"
+
+    def results(self, clips: str) -> Path:
+        return self.folder / "eval" / clips / self.stage
+
+
+class Arm(NamedTuple):
+    factor: str
+    name: str
+    changes: dict[str, str]
+    trials: list[Trial]
+    """One for each seed."""
+    reference: bool
+    oracle: list[Trial]
+    """The same with the oracle choosing, or none."""
+
+    @property
+    def privileged(self) -> bool:
+        settings = self.trials[0].settings
+        return isinstance(settings, EvalSettings) and settings.privileged
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (privileged)" if self.privileged else self.name
+
+
+class Design:
+    """Making one checks the settings of every arm."""
+
+    def __init__(self, study: Study, settings: AblateSettings, compose: Compose) -> None:
+        self.study, self.settings, self._compose = study, settings, compose
+        self.seeds = range(settings.seed, settings.seed + (settings.seeds or study.seeds))
+        self._known: dict[str, list[Trial]] = {}
+        self.shared = self._settings({})
+        self.arms = [self._arm(*each) for each in study.arms()]
+        self.imitation = self._trials(_IMITATION[study.command])
+        self.featured = next(arm for arm in self.arms if arm.reference).trials
+
+    @property
+    def trials(self) -> list[Trial]:
+        """One seed after another, so that a stopped study can be finished with fewer seeds."""
+        return [trial for trials in zip(*self._known.values(), strict=True) for trial in trials]
+
+    def _arm(self, factor: str, name: str, changes: dict[str, str]) -> Arm:
+        group = self.study.factors[factor]
+        try:
+            if group.oracle and self.study.command != "eval":
+                raise RadError("oracle: true needs command: eval.")
+            trials = self._trials(changes)
+            oracle = self._trials(changes | {"chooser": "oracle"}) if group.oracle else []
+        except RadError as error:
+            raise RadError(f"In the arm {name!r} of {factor!r}: {error}") from error
+        return Arm(factor, name, changes, trials, name == group.reference, oracle)
+
+    def _settings(self, changes: dict[str, str]) -> Any:
+        given, changes = self.settings, self.study.shared | changes
+        if owned := sorted(_OWNED & changes.keys()):
+            raise RadError(f"A study may not set {owned[0]}, which `rad ablate` decides.")
+        training = self.study.command == "train"
+        passed = ("data", "val", "preset") if training else ("checkpoint", "suite")
+        words = {key: getattr(given, key) for key in (*passed, "view", "device")}
+        words |= {
+            "out": given.out,
+            "workers": 0,
+            "init": given.out / GENERATOR if training else None,
+        }
+        pairs = (words | changes).items()
+        return self._compose(self.study.command, [f"{k}={v}" for k, v in pairs if v is not None])
+
+    def _trials(self, changes: dict[str, str]) -> list[Trial]:
+        settings = self._settings(changes)
+        content = identity(settings)
+        if "checkpoint" in self.study.shared | changes:
+            content["weights"] = Snapshot.of(Planner.load(settings.checkpoint)).fingerprint
+        key = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]
+        if key not in self._known:
+            words = ",".join(f"{name}={value}" for name, value in changes.items()) or "default"
+            name = re.sub(r"[^A-Za-z0-9.,=_-]+", "_", words)[:80]
+            parent = self.settings.out / "trials"
+            folder = next(parent.glob(f"*-{key}"), parent / f"{name}-{key}")
+            self._known[key] = [
+                Trial(out, settings.model_copy(update={"out": out, "seed": seed}))
+                for seed in self.seeds
+                for out in [folder / f"seed-{seed}"]
+            ]
+        return self._known[key]

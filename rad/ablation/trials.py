@@ -1,0 +1,151 @@
+"""Running a study's trials. Those that an earlier attempt finished are kept."""
+
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rad.ablation.design import GENERATOR, Design, Trial
+from rad.bevwarp.observer import Observer
+from rad.bevwarp.state import logged_state
+from rad.console import progress
+from rad.errors import RadError
+from rad.evaluation.config import SUITE_NAMES, EvalSettings
+from rad.evaluation.evaluate import Evaluation
+from rad.evaluation.suites import open_suite
+from rad.hardware import cores, pick_device, thread_pool
+from rad.rollout.config import BUNDLED
+from rad.rollout.drivers import Parts
+from rad.rollout.jobs import Snapshot
+from rad.rollout.planner import Planner
+from rad.rollout.seeds import derive
+from rad.rollout.stored import planner_folder
+from rad.rollout.workers import run_tasks, start_workers
+from rad.training.config import TrainSettings
+from rad.training.data import Clips, users_data
+from rad.training.run import run
+
+_WARM_UP, _TIMED = 5, 40
+
+
+class Trials:
+    """Making one opens and checks all that the trials will read."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self._given = design, design.settings
+        self.milliseconds: dict[Path, float] = {}
+        """A decision's, by the folder of its trial."""
+        pick_device(self._given.device)
+
+    def _sampled(self, suite: Path) -> dict[str, Clips]:
+        pack, rng = open_suite(suite), np.random.default_rng(0)
+        clips = np.sort(rng.permutation(len(pack))[: self._given.clips])
+        return {str(suite) if str(suite) in SUITE_NAMES else "suite": Clips(pack, clips)}
+
+    def _inputs(self, checkpoint: Path | None, test: dict[str, Clips]) -> dict[str, object]:
+        return {
+            "checkpoint": checkpoint and Snapshot.of(Planner.load(checkpoint)).fingerprint,
+            "suite": [clips.pack.fingerprint for clips in test.values()],
+            "clips": self._given.clips,
+        }
+
+
+class EvaluationTrials(Trials):
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        for key in ("data", "val", "preset"):
+            if getattr(self._given, key):
+                raise RadError(f"This study trains nothing, so leave out {key}=.")
+        test = self._sampled(design.shared.suite)
+        ((self._name, self._clips),) = test.items()
+        self._evaluations = [
+            (trial, Evaluation.of(trial.settings, self._clips.indices))
+            for trial in design.trials
+            if isinstance(trial.settings, EvalSettings)
+        ]
+        self.inputs = self._inputs(self._given.checkpoint or BUNDLED, test)
+
+    def run(self) -> list[str]:
+        """Returns the names of the sets of clips."""
+        with (
+            start_workers(self._given.workers or 0, self._given.device) as workers,
+            progress("trials", len(self._evaluations), "trials") as bar,
+        ):
+            for trial, evaluation in self._evaluations:
+                if _names_code(trial) and trial.folder.exists():  # which may have changed since
+                    shutil.rmtree(trial.folder)
+                if not (out := trial.results(self._name)).exists():
+                    with _logged(trial):
+                        evaluation.score(workers, out, audit=True)
+                bar.update()
+        with thread_pool():  # which leaves PyTorch one thread
+            for trial, evaluation in self._evaluations:
+                if isinstance(parts := evaluation.job.driver, Parts):
+                    self.milliseconds[trial.folder] = self._latency(trial, evaluation, parts)
+        return [self._name]
+
+    def _latency(self, trial: Trial, evaluation: Evaluation, parts: Parts) -> float:
+        """The median time from one observation to its plan."""
+        assert evaluation.checkpoint
+        (pack, clips), device, times = self._clips, pick_device(self._given.device), []
+        planner = Planner.load(evaluation.checkpoint, trial.stage).to(device)
+        observer = Observer(pack, planner.settings.encoder.grid, trial.settings.view, device)
+        for clip in np.resize(clips, _WARM_UP + _TIMED):
+            state = logged_state(pack, clip[None], pack.tables.clips["steps"][clip] // 4)
+            seen, seeds, started = observer.observe(state), derive(clip), time.perf_counter()
+            parts.decide(planner, trial.settings.candidates, seen, seeds, (pack, state)).plans.cpu()
+            times.append(time.perf_counter() - started)
+        return 1000 * statistics.median(times[_WARM_UP:])
+
+
+class TrainingTrials(Trials):
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        given, data = self._given, users_data(design.shared)
+        source = given.checkpoint or (None if data else BUNDLED)
+        self._test = self._sampled(given.suite) if given.suite else None
+        # From the planner alone, so that this run makes the synthetic packs that all trials share.
+        start = {"out": given.out / GENERATOR, "init": source and planner_folder(source)}
+        self._generator = design.imitation[0].settings.model_copy(update=start | {"seed": 0})
+        self.inputs = self._inputs(source, self._test or {}) | {
+            "data": data and data.imitation[0].pack.fingerprint,
+            "val": data and data.val["val"].pack.fingerprint,
+        }
+
+    def run(self) -> list[str]:
+        """Returns the names of the sets of clips."""
+        assert isinstance(self._generator, TrainSettings)
+        names, trials = list(run(self._generator, self._test, stages=())), self.design.trials
+        left = [each for each in trials if not all(each.results(name).exists() for name in names)]
+        workers = cores() if self._given.workers is None else self._given.workers
+        task = partial(_train, test=self._test)
+        with progress("trials", len(trials), "trials", len(trials) - len(left)) as bar:
+            for _ in run_tasks(task, left, min(workers, len(left)), self._given.device):
+                bar.update()
+        return names
+
+
+def _train(trial: Trial, test: dict[str, Clips] | None) -> None:
+    assert isinstance(trial.settings, TrainSettings)
+    with _logged(trial):
+        run(trial.settings, test, [trial.stage])
+
+
+def _names_code(trial: Trial) -> bool:
+    return any(":" in getattr(trial.settings, key) for key in ("policy", "chooser", "generator"))
+
+
+@contextmanager
+def _logged(trial: Trial) -> Iterator[None]:
+    """Send the trial's progress to a file beside its folder."""
+    trial.folder.parent.mkdir(parents=True, exist_ok=True)
+    with trial.folder.with_suffix(".log").open("a", encoding="utf-8") as log, redirect_stderr(log):
+        try:
+            yield
+        except RadError as error:
+            raise RadError(f"In the trial {trial.folder}: {error}") from error

@@ -1,0 +1,1 @@
+"""Tables, plots, report.html and replays."""

@@ -1,0 +1,110 @@
+"""Exhibits: evaluations of the same clips, opened to be shown side by side."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from rad.bevwarp.grid import Grid
+from rad.bevwarp.observer import Observer
+from rad.errors import RadError
+from rad.evaluation.compare import source_of
+from rad.evaluation.config import SUITE_NAMES
+from rad.evaluation.metrics import Rows, Summary
+from rad.evaluation.recording import Episode, read_recording
+from rad.evaluation.results import read_rows, read_summary
+from rad.evaluation.suites import open_suite, suite_name
+from rad.scenes.pack import Pack
+from rad.storage import nearby, read_versioned, write_versioned
+
+BASELINE = "imitation"
+"""The folder, within an evaluation's, of the baseline that its report shows beside it."""
+
+_SHOWN, _VERSION = "shown.json", 1
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    folder: Path
+
+    @cached_property
+    def summary(self) -> Summary:
+        return read_summary(self.folder)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return read_rows(self.folder)
+
+    @cached_property
+    def episodes(self) -> dict[int, Episode]:
+        return read_recording(self.folder)
+
+    @property
+    def label(self) -> str:
+        parts = (f"{key}={self.summary[key]}" for key in ("generator", "chooser"))
+        others = [each for each in parts if not each.endswith(("=planner", "=discriminator"))]
+        policy = self.summary["policy"]
+        name = ", ".join(others) if policy == "trained" and others else policy
+        return f"{name} (privileged)" if self.summary["chooser"] == "oracle" else name
+
+    def observer(self, pack: Pack) -> Observer:
+        grid = Grid(**self.summary["grid"])
+        return Observer(pack, grid, self.summary["view"], torch.device("cpu"))
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    pack: Pack
+    sides: list[Evaluated]
+    """The baseline, if there is one, and then the policy of interest."""
+
+    @classmethod
+    def of(cls, *folders: Path) -> Self:
+        sides = [Evaluated(folder) for folder in folders]
+        suite = sides[-1].summary["suite"]
+        if suite not in SUITE_NAMES and not Path(suite).exists():
+            raise RadError(f"The pack {suite} has gone. Say where it is now with suite=.")
+        exhibit = cls(open_suite(suite), sides)
+        if not exhibit.fits:
+            raise RadError(
+                f"{suite} has changed since it was evaluated. Give the old one as suite=."
+            )
+        return exhibit
+
+    @property
+    def fits(self) -> bool:
+        """Whether the pack is the one that was evaluated."""
+        return source_of(self.sides[-1].summary) in (self.name, self.pack.fingerprint)
+
+    @property
+    def name(self) -> str:
+        return suite_name(self.pack)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, synthetic" if self.name in SUITE_NAMES else self.pack.path.name
+
+
+def mark_shown(out: Path, shown: list[list[Path]]) -> None:
+    """Note which of the evaluations within `out` its report shows."""
+    relative = [[str(folder.relative_to(out)) for folder in sides] for sides in shown]
+    write_versioned(out / _SHOWN, "shown", _VERSION, {"exhibits": relative})
+
+
+def shown_in(run: Path) -> list[list[Path]]:
+    """The sides of each exhibit of an evaluation, a training run or a study. Safety comes first."""
+    if (run / _SHOWN).is_file():
+        shown = read_versioned(run / _SHOWN, "shown", _VERSION)["exhibits"]
+        return [[run / folder for folder in sides] for sides in shown]
+    found = [[run / BASELINE, run]] + [
+        [clips / BASELINE, clips / "trained"] for clips in sorted(run.glob("eval/*"), reverse=True)
+    ]
+    found = [[side for side in sides if (side / "summary.json").is_file()] for sides in found]
+    if not any(found):
+        raise RadError(
+            f"{run} holds no results. Give the out= of a finished `rad eval`, `rad train` or "
+            f"`rad ablate`{nearby(run, 'report.html')}."
+        )
+    return [sides for sides in found if sides]
