@@ -1,4 +1,4 @@
-"""Policy factories that misbehave."""
+"""Factories of policies, scorers and generators, most of which misbehave."""
 
 import torch
 
@@ -17,3 +17,39 @@ def failing():
 
 def not_a_policy():
     return 3
+
+
+def reversing():
+    """A scorer that tries to change the candidates, and prefers the least confident."""
+
+    def score(seen, candidates):
+        candidates.plans.zero_()
+        seen.bev.zero_()
+        return -candidates.confidence
+
+    return score
+
+
+def one_score():
+    return lambda seen, candidates: torch.zeros(len(seen.speed))
+
+
+def plans_alone():
+    return lambda seen, seeds, count: torch.zeros(len(seeds), count, 8, 2)
+
+
+def in_world_frame():
+    return lambda seen, seeds: torch.full((len(seeds), 8, 2), 5e5)
+
+
+SEEN = []
+
+
+def spying():
+    def policy(seen, seeds):
+        SEEN.append(seen.bev)
+        return (
+            0.4 * seen.speed[:, None, None] * torch.arange(1, 9)[:, None] * torch.tensor([1, 0.02])
+        )
+
+    return policy

@@ -24,7 +24,7 @@ class AblateSettings(Settings):
     """A pack to train on. Without checkpoint=, the shared generator is pre-trained on it."""
     val: Path | None = None
     """A pack to validate on. By default, a tenth of the scenes of data."""
-    preset: str | None = None
+    preset: Annotated[str | None, VERBATIM] = None
     """The size of each training run, as for `rad train`."""
     seeds: int | None = Field(None, ge=1, le=100)
     """How many times each arm is run. By default, as the study says."""

@@ -30,7 +30,7 @@ _FAILURES = dict(
     zip(FAULTS, ("collision", "off the road", "off the route", "red light"), strict=True)
 )
 _LEAD = 14.0  # how far ahead of the ego the camera looks
-_STEADYING = 21  # steps over which the camera's angle is averaged
+_STEADYING = 41  # steps over which the camera's angle is averaged
 _ALWAYS = 0, 10_000
 
 
@@ -93,9 +93,9 @@ def draw(scene: CutScene, episodes: Sequence[tuple[str, Episode, bool]]) -> Draw
     angle = np.convolve(padded, np.full(_STEADYING, 1 / _STEADYING), "valid")
     takes = [_take(*each, origin, angle, size[clip.ego]) for each in episodes]
 
-    cameras = np.concatenate([take.camera[:: _STEADYING // 4] @ (1, 1j) for take in takes])
+    cameras = np.concatenate([take.camera[::8] @ (1, 1j) for take in takes])
     places, kinds = _place(samples) - origin, agents["kind"]
-    others = (_in_sight(places, cameras[:: _STEADYING // 8]) & (samples["valid"] > 0)).any(axis=1)
+    others = (_in_sight(places, cameras) & (samples["valid"] > 0)).any(axis=1)
     others[clip.ego] = False
     path = _points(places[clip.ego])
     layers: list[Lines | Boxes] = [

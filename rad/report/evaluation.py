@@ -29,6 +29,6 @@ def evaluate(settings: EvalSettings) -> Summary:
     facts = {key: summary[key] for key in _FACTS}
     if settings.checkpoint is None:
         facts["checkpoint"] = facts["checkpoint"] and "the bundled planner"
-    title = f"Evaluation of {exhibit.sides[-1].label}"
+    title = f"Evaluation: {exhibit.sides[-1].label}"
     write_report(out, title, facts, sections_of(exhibit), [exhibit])
     return summary

@@ -26,7 +26,7 @@ _SMOOTH = {
 }
 _PRECISION = 0.01
 _BIAS = 128  # leaves the upper planes of small values at 0
-_QUALITY = 55
+_QUALITY = 75
 _PICTURES = "observed", "references"
 
 
@@ -55,7 +55,7 @@ def packed(record: tuple, lossless: bool = False) -> str:
 def _webp(pictures: Pictures, lossless: bool) -> str:
     """One picture under another."""
     image, stream = Image.fromarray(np.concatenate(pictures)), io.BytesIO()
-    image.save(stream, "WEBP", lossless=lossless, quality=_QUALITY, method=0)
+    image.save(stream, "WEBP", lossless=lossless, quality=_QUALITY, method=2)
     return f"data:image/webp;base64,{_base64(stream.getvalue())}"
 
 

@@ -13,9 +13,9 @@ from rad.report.summaries import METRICS, comparison_tables, evaluation_tables, 
 _CARDS = {
     "collision_rate": "collisions",
     "at_fault_collision_rate": "at-fault collisions",
-    "safety_1s": "TTC always above 1 s",
+    "safety_1s": "TTC over 1 s",
     "ep_mean": "mean progress",
-    "ep_100": "keep up with the log",
+    "ep_100": "keeps up",
 }
 _BY_FAMILY = "collision_rate", "safety_1s", "ep_100"
 _MOST_FAMILIES = 40  # in the plot; the table has them all
@@ -34,7 +34,9 @@ def sections_of(exhibit: Exhibit) -> list[Section]:
         notes += [f"{other.label}: {figure(other.summary[key])}" for other in others]
         return Card(f"{METRICS[key]} · {_CARDS[key]}", figure(side.summary[key]), "\n".join(notes))
 
-    note = f"{side.label} on {side.summary['clips']:,} clips. Intervals resample scenes."
+    note = (
+        f"{side.summary['clips']:,} clips. Intervals resample the scenes, and changes are paired."
+    )
     whole = Section(
         exhibit.title, note, [*map(card, _CARDS)], tables[:1], [plotted(_curves(exhibit))]
     )

@@ -61,6 +61,16 @@ def test_a_setting_overrides_its_preset(preset):
         ("train out=o init=.", "holds no planner"),
         ("eval out=o suite=safety", "Choose from safety-512"),
         ("eval out=o checkpoint=.", "holds no planner"),
+        ("eval chooser=best", "Choose from discriminator, confidence, random, oracle"),
+        ("eval policy=expert chooser=oracle", "needs policy=trained"),
+        ("ablate out=o study=rerank", "Choose from reranking, training"),
+        ("ablate out=o study=reranking checkpoint=run", "holds no planner"),
+        ("ablate out=o study=reranking chooser=absent:make", "could not be made"),
+        ("ablate out=o study=reranking data=.", "leave out data="),
+        ("ablate out=o study=training chooser=a:b", "retrains nothing"),
+        ("ablate out=o study=training preset=huge", "Choose from demo, full"),
+        ("replay run=. clip=1 out=o.gif", "holds no results"),
+        ("replay run=. clip=1 out=o.mp4", "must end in .html, .gif or .png"),
         ("compare a=.", "b= is required"),
         ("compare a=. b=.", "not the folder of an evaluation"),
         ("eval out=o suite=. policy=expert", "is not a pack"),
@@ -79,13 +89,14 @@ def test_bad_input_gets_one_message_and_writes_nothing(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"compare"}))
+@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"compare", "replay"}))
 def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, capsys, run, hazards, command):
     (tmp_path / "thesis.tex").write_text("years of work")
     inputs = {
         "train": ["workers=0"],
         "eval": [f"suite={hazards.path}", "policy=expert"],
         "import": [f"source={tmp_path / 'thesis.tex'}"],
+        "ablate": ["study=reranking", f"suite={hazards.path}"],
         "split": [f"data={hazards.path}"],
         "mine": [f"data={hazards.path}", f"checkpoint={run}"],
     }
@@ -106,6 +117,7 @@ def test_a_sweep_over_awkward_paths(tmp_path, capsys):
                 f"out={out}",
                 "policy=expert,stand-still",
                 "latch=range(4,6)",
+                "report=false",
             ]
         )
         == 0

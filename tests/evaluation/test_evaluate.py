@@ -45,7 +45,7 @@ def test_the_summary_by_hand():
     "policy", ["trained", "imitation", "expert", "constant-speed", "stand-still"]
 )
 def test_the_summary_on_disk_is_that_of_the_rows(tmp_path, run, hazards, policy):
-    rad.evaluate(out=tmp_path, suite=hazards, checkpoint=run, policy=policy)
+    rad.evaluate(out=tmp_path, suite=hazards, checkpoint=run, policy=policy, report=False)
     rows, saved = rows_of(tmp_path), json.loads((tmp_path / "summary.json").read_text())
     assert [row["clip"] for row in rows] == list(hazards.clip_ids)
     again = summarise(
@@ -57,7 +57,7 @@ def test_the_summary_on_disk_is_that_of_the_rows(tmp_path, run, hazards, policy)
 
 def test_the_example_policy_beats_coasting(tmp_path, hazards):
     careful, coasting = (
-        rad.evaluate(out=tmp_path / name[0], suite=hazards, policy=name)
+        rad.evaluate(out=tmp_path / name[0], suite=hazards, policy=name, report=False)
         for name in ("examples.careful:make", "constant-speed")
     )
     assert careful["at_fault_collision_rate"] < coasting["at_fault_collision_rate"] - 0.2
@@ -94,6 +94,7 @@ def test_training_scenes_must_be_asked_for(tmp_path, run):
         ("not_finite", "not finite"),
         ("not_a_policy", "must return a callable"),
         ("failing", r"(?s)ZeroDivisionError.*policies\.py"),
+        ("in_world_frame", "in the ego's frame"),
         ("absent", "could not be made"),
     ],
 )

@@ -81,6 +81,15 @@ def test_a_users_policy_runs_on_workers_that_use_loopback_only(tmp_path, hazards
     assert json.loads((tmp_path / "ray/summary.json").read_text())["reward"] == here["reward"]
 
 
+def test_trials_as_ray_tasks_give_the_same_table(tmp_path):
+    study = tmp_path / "study.yaml"
+    study.write_text("command: train\nfactors: {steps: {arms: {few: {rl.steps: 1500}}}}")
+    done = command("ablate", f"study={study}", "preset=smoke", f"out={tmp_path / 'ray'}")
+    assert done.returncode == 0, done.stderr
+    rad.ablate(study=study, preset="smoke", workers=0, out=tmp_path / "here")
+    assert len({(tmp_path / each / "table.csv").read_bytes() for each in ("ray", "here")}) == 1
+
+
 def test_a_workers_complaint_arrives_as_one_message(tmp_path, hazards):
     done = command(
         "eval",

@@ -116,6 +116,24 @@ def test_rad2_makes_no_labels_and_the_control_only_imitates(tmp_path, run):
     assert not torch.equal(control.generator.head.weight, start.generator.head.weight)
 
 
+def test_two_stages_and_the_other_switches_of_the_ablations(tmp_path, run, monkeypatch):
+    families, add = set(), Buffer.add
+
+    def noting(self, batch):
+        (part,) = batch
+        families.update(rad.Pack(run / "data/train-safety").families[part.final["clip"]])
+        return add(self, batch)
+
+    monkeypatch.setattr(Buffer, "add", noting)
+    rl, grpo = {"generator_first": 0.5, "clips": "safety"}, {"from_generator": False}
+    rad.train(out=tmp_path, init=run, rl=rl, grpo=grpo, ogo={"every": 1}, **SMOKE)
+    logged, planner = curves(tmp_path), Planner.load(tmp_path)
+    assert 5000 <= logged["ogo/targets"][-1].step < logged["grpo/loss"][0].step < 6500
+    assert len(families) > 4
+    places = planner.discriminator.encoder.place, planner.generator.encoder.place
+    assert abs(torch.corrcoef(torch.stack(places).flatten(1))[0, 1]) < 0.1
+
+
 def test_init_repeats_the_run_that_it_is_taken_from(tmp_path, run):
     rad.train(out=tmp_path, init=run, **SMOKE)
     file = "planner/trained.safetensors"
