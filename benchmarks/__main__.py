@@ -38,6 +38,7 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
         yield closed_loop.in_process(name, pack, snapshot)
         yield closed_loop.outside_the_networks(name, pack, planner)
         yield commands.evaluation(name, pack, run, scratch)
+    yield commands.study(*[*packs.items()][-1], run, scratch / "study")
     yield closed_loop.share_of_peak(packs["synthetic"], planner)
     yield commands.synthesis(scratch / "large", 50_000)
     yield closed_loop.on_ray(packs, Pack(scratch / "large"), snapshot)

@@ -4,12 +4,14 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.measuring import Row, median_seconds, rad_command, seconds
 from rad.cli.compose import settings_from
+from rad.report.exhibits import Exhibit, shown_in
 from rad.scenes.pack import Pack, write_pack
 
 
@@ -39,8 +41,25 @@ def evaluation(name: str, pack: Pack, run: Path, scratch: Path) -> Iterator[Row]
     suite = write_pack(scratch / f"{name}-512", pack.select(range(min(512, len(pack)))))
     outs = (scratch / f"{name}-eval-{index}" for index in itertools.count())
     words = "eval", f"suite={suite.path}", f"checkpoint={run}", "device=cpu"
-    (time,) = median_seconds(lambda: rad_command(*words, f"out={next(outs)}"), rounds=3)
-    yield Row(f"rad eval on {len(suite)} clips, {name}", time, "s", 15, at_most=True)
+    bare, whole = median_seconds(
+        lambda: rad_command(*words, f"out={next(outs)}", "report=false"),
+        lambda: rad_command(*words, f"out={next(outs)}"),
+        rounds=2,
+    )
+    yield Row(f"rad eval on {len(suite)} clips, {name}", bare, "s", 15, at_most=True)
+    size = max(file.stat().st_size for file in scratch.glob(f"{name}-eval-*/report.html"))
+    note = f"{size / 1e6:.1f} MB"
+    yield Row(f"the same with its baseline and report, {name}", whole, "s", note=note)
+
+
+def study(name: str, pack: Pack, run: Path, out: Path) -> Iterator[Row]:
+    words = "ablate", "study=reranking", f"suite={pack.path}", f"checkpoint={run}", "device=cpu"
+    time = seconds(lambda: rad_command(*words, f"out={out}"))
+    yield Row(f"rad ablate study=reranking, {name}", time, "s", 300, at_most=True)
+    clip = next(iter(Exhibit.of(*shown_in(out)[0]).sides[-1].episodes))
+    for kind in ("html", "png", "gif"):
+        words = "replay", f"run={out}", f"clip={clip}", f"out={out / f'clip.{kind}'}"
+        yield Row(f"rad replay to {kind}, {name}", seconds(partial(rad_command, *words)), "s")
 
 
 def training(name: str, method: str, run: Path, out: Path, *words: str) -> Iterator[Row]:

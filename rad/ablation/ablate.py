@@ -48,6 +48,8 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
             for kind in ("pdf", "png"):
                 replace_file(out / "plots" / f"{file}.{kind}", rendered(figure, kind))
         facts = {key: getattr(settings, key) for key in ("checkpoint", "data", "preset", "view")}
+        if not (settings.checkpoint or settings.data or "checkpoint" in study.shared):
+            facts["checkpoint"] = "the bundled planner"
         write_report(out, f"Study: {name}", facts | study.shared, sections, exhibits)
     return found
 

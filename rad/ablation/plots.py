@@ -61,9 +61,15 @@ def _scaling(title: str, group: Sequence[Finding]) -> list[Chart]:
     collisions = {"planner": series("collision_rate")}
     collisions |= {"oracle (privileged)": series(ORACLE)} if ORACLE in group[0].levels else {}
     return [
-        Chart("CR", title, collisions, doubling=True),
+        Chart("CR", title, collisions, doubling=True, from_zero=True),
         Chart("EP@1.0", title, {"": series("ep_100")}, doubling=True),
-        Chart("Milliseconds for a decision", title, {"": series(LATENCY)}, doubling=True),
+        Chart(
+            "Milliseconds for a decision",
+            title,
+            {"": series(LATENCY)},
+            doubling=True,
+            from_zero=True,
+        ),
     ]
 
 

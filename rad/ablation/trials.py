@@ -1,8 +1,6 @@
 """Running a study's trials. Those that an earlier attempt finished are kept."""
 
 import shutil
-import statistics
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from functools import partial
@@ -11,26 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from rad.ablation.design import GENERATOR, Design, Trial
-from rad.bevwarp.observer import Observer
-from rad.bevwarp.state import logged_state
+from rad.ablation.latency import latencies
 from rad.console import progress
 from rad.errors import RadError
 from rad.evaluation.config import SUITE_NAMES, EvalSettings
 from rad.evaluation.evaluate import Evaluation
 from rad.evaluation.suites import open_suite
-from rad.hardware import cores, pick_device, thread_pool
+from rad.hardware import cores, pick_device
 from rad.rollout.config import BUNDLED
-from rad.rollout.drivers import Parts
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
-from rad.rollout.seeds import derive
 from rad.rollout.stored import planner_folder
 from rad.rollout.workers import run_tasks, start_workers
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, users_data
 from rad.training.run import run
-
-_WARM_UP, _TIMED = 5, 40
 
 
 class Trials:
@@ -83,24 +76,8 @@ class EvaluationTrials(Trials):
                     with _logged(trial):
                         evaluation.score(workers, out, audit=True)
                 bar.update()
-        with thread_pool():  # which leaves PyTorch one thread
-            for trial, evaluation in self._evaluations:
-                if isinstance(parts := evaluation.job.driver, Parts):
-                    self.milliseconds[trial.folder] = self._latency(trial, evaluation, parts)
+        self.milliseconds = latencies(self._evaluations, self._clips, self._given.device)
         return [self._name]
-
-    def _latency(self, trial: Trial, evaluation: Evaluation, parts: Parts) -> float:
-        """The median time from one observation to its plan."""
-        assert evaluation.checkpoint
-        (pack, clips), device, times = self._clips, pick_device(self._given.device), []
-        planner = Planner.load(evaluation.checkpoint, trial.stage).to(device)
-        observer = Observer(pack, planner.settings.encoder.grid, trial.settings.view, device)
-        for clip in np.resize(clips, _WARM_UP + _TIMED):
-            state = logged_state(pack, clip[None], pack.tables.clips["steps"][clip] // 4)
-            seen, seeds, started = observer.observe(state), derive(clip), time.perf_counter()
-            parts.decide(planner, trial.settings.candidates, seen, seeds, (pack, state)).plans.cpu()
-            times.append(time.perf_counter() - started)
-        return 1000 * statistics.median(times[_WARM_UP:])
 
 
 class TrainingTrials(Trials):

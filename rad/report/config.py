@@ -18,7 +18,7 @@ class ReplaySettings(Settings):
     suite: Path | None = None
     """Which of the run's suites, or where its pack is now."""
     at: float | None = Field(None, ge=0)
-    """For a .png, the time in seconds. By default, the first failure or the closest call."""
+    """For a .png, the time in seconds. By default, the failure or the closest call."""
 
     @model_validator(mode="after")
     def _has_a_format(self) -> Self:

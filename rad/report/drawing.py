@@ -65,6 +65,7 @@ class Take(NamedTuple):
     label: str
     verdict: str
     failed_at: int | None
+    """The step of its collision, or else of another failure."""
     layers: list[Lines | Boxes]
     camera: Float[np.ndarray, "step 2"]
     speed: Float[np.ndarray, " step"]
@@ -124,8 +125,8 @@ def _take(
     ]
     verdict, failed_at = "no failure", None
     if episode.faults.any():
-        failed_at = int(episode.faults.any(axis=1).argmax()) + 1
         firsts = episode.faults.argmax(axis=0) + 1
+        failed_at = int(firsts[episode.faults[-1].argmax()])
         verdict = ", ".join(
             f"{_FAILURES[FAULTS[fault]]} at {firsts[fault] / 10:.1f} s"
             for fault in firsts.argsort()

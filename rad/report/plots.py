@@ -58,6 +58,7 @@ class Chart(NamedTuple):
     series: Mapping[str, Series]
     doubling: bool = False
     """Whether x is on a logarithmic axis, marked at its values."""
+    from_zero: bool = False
 
     def draw(self, axes: Axes) -> None:
         for (name, (x, y, ends)), colour in zip(
@@ -75,6 +76,8 @@ class Chart(NamedTuple):
             axes.minorticks_off()
         elif xs and xs[-1] > 1000:
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if self.from_zero:
+            axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.set(title=_short(self.title), xlabel=self.x_label)
         if len(self.series) > 1:
             axes.legend(axes.lines, map(_short, self.series))
