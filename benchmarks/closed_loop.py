@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.measuring import Row, median_seconds, seconds
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import logged_state
+from rad.cluster.config import PlaceSettings, RaySettings
+from rad.cluster.connection import connected
 from rad.hardware import has_bfloat16, thread_pool
 from rad.rollout.config import DrivingSettings
 from rad.rollout.drivers import Parts, planner_driver
@@ -37,7 +38,7 @@ class Drive:
 
     def __call__(self) -> None:
         clips = self._rng.choice(len(self._pack), _CLIPS, replace=len(self._pack) < _CLIPS)
-        job = Job(self._pack.path, clips, Parts(), DrivingSettings(), 0)
+        job = Job(self._pack, clips, Parts(), DrivingSettings(), 0)
         self._steps.append(run_job(self._workers, job, self._snapshot).final["steps_driven"].sum())
 
     @property
@@ -50,7 +51,7 @@ def _rates(*drives: Drive) -> list[float]:
 
 
 def in_process(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
-    with start_workers(0, "cpu") as workers:
+    with start_workers(PlaceSettings(device="cpu")) as workers:
         (rate,) = _rates(Drive(workers, pack, snapshot))
     yield Row(f"closed loop in one process, {name}", rate, "steps/s", 150, against_peer=True)
 
@@ -109,12 +110,11 @@ def share_of_peak(pack: Pack, planner: Planner) -> Iterator[Row]:
 
 def on_ray(packs: dict[str, Pack], large: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """A pool of one worker and a pool of two share a Ray, and take turns."""
-    from rad.rollout.local_ray import local_ray
-
-    with local_ray(3), ThreadPoolExecutor(2) as waiters:
-        from rad.rollout.ray_workers import RayWorkers
-
-        one, two = RayWorkers(1, "cpu", waiters), RayWorkers(2, "cpu", waiters)
+    with (
+        connected(RaySettings(), 3),
+        start_workers(PlaceSettings(workers=1, device="cpu")) as one,
+        start_workers(PlaceSettings(workers=2, device="cpu")) as two,
+    ):
         for name, pack in packs.items():
             alone, together = _rates(Drive(one, pack, snapshot), Drive(two, pack, snapshot))
             yield Row(

@@ -12,6 +12,7 @@ from rad.bevwarp.grid import Grid
 from rad.bevwarp.raster import CHANNELS
 from rad.bevwarp.warp import sampling_matrices, warp
 from rad.bevwarp.world import step
+from rad.cluster.config import PlaceSettings
 from rad.hardware import thread_pool
 from rad.rollout.config import DrivingSettings
 from rad.rollout.drivers import Parts
@@ -25,8 +26,8 @@ _REPEATS = 10
 def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """Drive again, without the networks, the plans that the planner sampled on every clip."""
     driving = DrivingSettings()
-    with start_workers(0, "cpu") as workers:
-        job = Job(pack.path, np.arange(len(pack)), Parts("sampled"), driving, 0, keep="lessons")
+    with start_workers(PlaceSettings(device="cpu")) as workers:
+        job = Job(pack, np.arange(len(pack)), Parts("sampled"), driving, 0, keep="lessons")
         rows = run_job(workers, job, snapshot).decisions
     states, plans = rows["before"].copy(), rows["candidates"][np.arange(len(rows)), rows["chosen"]]
     steps = _REPEATS * (rows["after"]["steps_driven"] - states["steps_driven"]).sum()
@@ -51,9 +52,9 @@ def world_step(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
 
 def labels(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """On one thread: every candidate of the decisions that the planner made in some clips."""
-    with start_workers(0, "cpu") as workers:
+    with start_workers(PlaceSettings(device="cpu")) as workers:
         clips = np.random.default_rng(0).choice(len(pack), CHUNK)
-        job = Job(pack.path, clips, Parts("sampled"), DrivingSettings(), 0, keep="lessons")
+        job = Job(pack, clips, Parts("sampled"), DrivingSettings(), 0, keep="lessons")
         rows = run_job(workers, job, snapshot).decisions
     (time,) = median_seconds(lambda: counterfactuals(pack, rows["before"], rows["candidates"]))
     yield Row(f"counterfactual labels, {name}", rows["confidence"].size / time, "plans/s a core")

@@ -1,7 +1,6 @@
 """Devices, threads and numeric precision."""
 
 import ctypes
-import os
 import platform
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from functools import cache
 
 import torch
 
+from rad.cores import cores
 from rad.errors import RadError
 
 _MOST_THREADS = 8  # beyond this they wait for the interpreter; use workers
@@ -54,7 +54,7 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def thread_pool() -> Iterator[ThreadPoolExecutor]:
+def thread_pool(threads: int | None = None) -> Iterator[ThreadPoolExecutor]:
     """A thread for each core, with PyTorch single-threaded within each.
 
     The networks are too small for one operation to use several cores well. Whole batches in
@@ -64,17 +64,10 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     pool = ThreadPoolExecutor(
-        min(cores(), _MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
+        min(threads or cores(), _MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)
     )
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(usual)
-
-
-def cores() -> int:
-    """Those that this process may use. Ray tells a task its share by OMP_NUM_THREADS."""
-    owned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(owned or 1, int(share)), 1) if share.isdecimal() else owned or 1

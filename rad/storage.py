@@ -24,6 +24,10 @@ def require_unused(out: Path) -> None:
         raise RadError(
             f"{out} already holds something else. Choose a new or empty folder for out=."
         )
+    if "working_dir_files" in out.resolve().parts:
+        raise RadError(
+            f"{out} is in a Ray job's working directory, which Ray deletes. Give out= a full path."
+        )
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise RadError(f"Cannot write {out}: {nearest} is not a writable folder. Change out=.")
@@ -61,15 +65,26 @@ def nearby(wrong: Path, *marks: str) -> str:
     return f", such as {some_of(sorted(found), str(wrong))}" if found else ""
 
 
-def replace_file(file: Path, content: bytes) -> None:
-    """Write a file whole or not at all."""
+def replace_file(file: Path, content: bytes, old: Path | None = None) -> None:
+    """Write a file whole or not at all. What it held is kept as `old`, if that is given."""
     draft = file.with_name(f".{uuid.uuid4().hex[:8]}{_DRAFT}")
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        draft.write_bytes(content)
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if old and file.exists():
+            file.replace(old)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed process left in a folder, which no other may be using."""
+    for draft in list(folder.rglob(f".{'[0-9a-f]' * 8}{_DRAFT}")):
+        shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(True)
 
 
 def write_versioned(file: Path, kind: str, version: int, content: dict[str, Any]) -> None:

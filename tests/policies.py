@@ -1,6 +1,12 @@
 """Factories of policies, scorers and generators, most of which misbehave."""
 
+import os
+import signal
+from pathlib import Path
+
 import torch
+
+from examples.careful import careful
 
 
 def misshapen():
@@ -53,3 +59,36 @@ def spying():
         )
 
     return policy
+
+
+def _faulty(fault, times):
+    """The example policy, but its first calls in this folder meet with the fault."""
+
+    def policy(seen, seeds):
+        marks = Path(os.environ["RAD_TEST_MARKS"])
+        if (count := len(list(marks.glob(f"{fault.__name__}-*")))) < times:
+            (marks / f"{fault.__name__}-{count}").touch()
+            fault()
+        return careful(seen, seeds)
+
+    return policy
+
+
+def _die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _hang():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def dying_once():
+    return _faulty(_die, 1)
+
+
+def hanging_once():
+    return _faulty(_hang, 1)
+
+
+def always_dying():
+    return _faulty(_die, 99)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rad.ablation.config import AblateSettings
 from rad.ablation.design import Compose, Design
 from rad.ablation.findings import csv_of, findings_of, records_of, table_of
-from rad.ablation.plots import plots_of
+from rad.ablation.plots import NAMES, plots_of
 from rad.ablation.study import read_study
 from rad.ablation.trials import EvaluationTrials, TrainingTrials
 from rad.report.exhibits import Exhibit, mark_shown
@@ -15,6 +15,8 @@ from rad.report.plots import rendered
 from rad.report.tables import Table, as_markdown
 from rad.storage import replace_file
 from rad.training.folder import claim
+
+_PLOTS = "pdf", "png"
 
 
 class Ablation(NamedTuple):
@@ -25,6 +27,12 @@ class Ablation(NamedTuple):
 
 
 def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
+    paths = {
+        key: getattr(settings, key) for key in ("out", "data", "val")
+    }  # as other nodes see them
+    settings = settings.model_copy(
+        update={key: path and path.absolute() for key, path in paths.items()}
+    )
     study = read_study(settings.study)
     study = study.joined_by("chooser", settings.chooser).joined_by("generator", settings.generator)
     design, out, name = Design(study, settings, compose), settings.out, Path(settings.study).stem
@@ -34,22 +42,31 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
     with claim(out, "study", begun, settings):
         sets = trials.run()
         findings = findings_of(design, sets, trials.milliseconds)
-        firsts = design.imitation[0], design.featured[0]
+        firsts = design.imitation[0], design.featured.trials[0]
         shown = [list(dict.fromkeys(trial.results(clips) for trial in firsts)) for clips in sets]
         mark_shown(out, shown)
-        exhibits = [Exhibit.of(*sides) for sides in shown]
+        exhibits = [
+            Exhibit.of(*sides, pack=trials.packs.get(clips))
+            for clips, sides in zip(sets, shown, strict=True)
+        ]
         found = Ablation(
             records_of(findings, out), table_of(findings), _caption(design, exhibits, sets)
         )
         _write_tables(out, found)
         sections = [Section("Results", f"{study.about} {found.caption}", tables=[found.table])]
+        for kind in _PLOTS:
+            for stale in out.glob(f"plots/*.{kind}"):
+                if stale.stem in NAMES:
+                    stale.unlink()
         for file, (title, figure) in plots_of(findings, trains).items():
             sections.append(Section(title, plots=[figure]))
-            for kind in ("pdf", "png"):
+            for kind in _PLOTS:
                 replace_file(out / "plots" / f"{file}.{kind}", rendered(figure, kind))
         facts = {key: getattr(settings, key) for key in ("checkpoint", "data", "preset", "view")}
-        if not (settings.checkpoint or settings.data or "checkpoint" in study.shared):
+        named = any("checkpoint" in study.shared | arm.changes for arm in design.arms)
+        if not (settings.checkpoint or settings.data or named):
             facts["checkpoint"] = "the bundled planner"
+        facts["replays"] = f"{design.featured.factor}: {design.featured.label}"
         write_report(out, f"Study: {name}", facts | study.shared, sections, exhibits)
     return found
 

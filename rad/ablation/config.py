@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 from rad.bevwarp.grid import View
-from rad.settings import VERBATIM, Device, Seed, Settings
+from rad.cluster.config import PlaceSettings
+from rad.settings import VERBATIM, Seed
 
 
-class AblateSettings(Settings):
+class AblateSettings(PlaceSettings):
     out: Path
     """The study's folder. The same command again continues it."""
     study: Annotated[str, VERBATIM]
@@ -38,6 +39,4 @@ class AblateSettings(Settings):
     """warp or exact, for every arm."""
     workers: int | None = Field(None, ge=0, le=1024)
     """Training trials run at once as Ray tasks (default: one for each core), or else rollout
-    workers (default: 0). With 0, all runs in this process."""
-    device: Device = "auto"
-    """auto, cpu, cuda or cuda:N."""
+    workers (default: 0, or 8 on a cluster). With 0, all runs in this process."""

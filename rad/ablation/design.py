@@ -24,11 +24,12 @@ Compose = Callable[[str, list[str]], Any]
 GENERATOR = "generator"
 """The folder, within a training study's, of the run that every arm starts from."""
 
-_OWNED = {"out", "workers", "device", "seed", "suite", "data", "val", "init", "report"}
-_IMITATION = {
-    "eval": {"policy": "imitation", "chooser": "discriminator", "generator": "planner"},
-    "train": {"rl.steps": "0"},
-}
+_OWNED = {"out", "workers", "learners", "device", "seed", "suite", "data", "val", "init", "report"}
+_PRE_TRAINING = (
+    "model.encoder.",
+    "model.generator.",
+    *(f"pretrain.{name}" for name in ("steps", "batch", "learning_rate")),
+)
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,27 @@ class Design:
         self._known: dict[str, list[Trial]] = {}
         self.shared = self._settings({})
         self.arms = [self._arm(*each) for each in study.arms()]
-        self.imitation = self._trials(_IMITATION[study.command])
-        self.featured = next(arm for arm in self.arms if arm.reference).trials
+        self.featured = next(arm for arm in self.arms if arm.reference)
+        self.imitation = self._trials(self._without_rl(self.featured))
+
+    def generator(self) -> TrainSettings:
+        """The run that makes a training study's generator and synthetic packs."""
+        wanted = *_PRE_TRAINING, "pretrain.", "synthetic.", "preset", "validations"
+        shared = {key: each for key, each in self.study.shared.items() if key.startswith(wanted)}
+        return self._composed(shared | {"rl.steps": "0"})
 
     @property
     def trials(self) -> list[Trial]:
         """One seed after another, so that a stopped study can be finished with fewer seeds."""
         return [trial for trials in zip(*self._known.values(), strict=True) for trial in trials]
+
+    def _without_rl(self, arm: Arm) -> dict[str, str]:
+        settings = arm.trials[0].settings
+        if isinstance(settings, TrainSettings):
+            method = {"method": "rad2"} if settings.method == "control" else {}
+            return arm.changes | method | {"rl.steps": "0"}
+        parts = {"policy": "imitation", "chooser": "discriminator", "generator": "planner"}
+        return arm.changes | parts
 
     def _arm(self, factor: str, name: str, changes: dict[str, str]) -> Arm:
         group = self.study.factors[factor]
@@ -95,10 +110,24 @@ class Design:
             raise RadError(f"In the arm {name!r} of {factor!r}: {error}") from error
         return Arm(factor, name, changes, trials, name == group.reference, oracle)
 
-    def _settings(self, changes: dict[str, str]) -> Any:
-        given, changes = self.settings, self.study.shared | changes
-        if owned := sorted(_OWNED & changes.keys()):
-            raise RadError(f"A study may not set {owned[0]}, which `rad ablate` decides.")
+    def _settings(self, own: dict[str, str]) -> Any:
+        given, changes = self.settings, self.study.shared | own
+        pre_trains = given.data and not given.checkpoint
+        for key, value in changes.items():
+            if key in _OWNED or key.startswith("ray."):
+                raise RadError(f"A study may not set {key}, which `rad ablate` decides.")
+            if key in ("view", "preset") and getattr(given, key) not in (None, value):
+                raise RadError(f"The study sets {key}={value}. Leave out {key}= or change it.")
+            if key.startswith(_PRE_TRAINING) and (key in own or not pre_trains):
+                raise RadError(
+                    f"{key} would change nothing, since all arms start from one pre-trained "
+                    "generator. Train such runs with `rad train`, and give each arm of an eval "
+                    "study its checkpoint."
+                )
+        return self._composed(changes)
+
+    def _composed(self, changes: dict[str, str]) -> Any:
+        given = self.settings
         training = self.study.command == "train"
         passed = ("data", "val", "preset") if training else ("checkpoint", "suite")
         words = {key: getattr(given, key) for key in (*passed, "view", "device")}

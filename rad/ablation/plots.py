@@ -18,6 +18,7 @@ _CURVES = {
     "score": ("rl_validation/score", "Validation score, 2·Safety@1 + EP@1.0"),
     "entropy": ("rollouts/entropy", "Entropy of the choice"),
 }
+NAMES = "arms", "scaling", *_CURVES
 
 Plots = dict[str, tuple[str, Figure]]
 """By the name of its file, each plot's title and figure."""

@@ -1,26 +1,30 @@
 """Running a study's trials. Those that an earlier attempt finished are kept."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from rad.ablation.design import GENERATOR, Design, Trial
 from rad.ablation.latency import latencies
+from rad.cluster.connection import connected
 from rad.console import progress
+from rad.cores import cores
 from rad.errors import RadError
 from rad.evaluation.config import SUITE_NAMES, EvalSettings
 from rad.evaluation.evaluate import Evaluation
 from rad.evaluation.suites import open_suite
-from rad.hardware import cores, pick_device
+from rad.hardware import pick_device
 from rad.rollout.config import BUNDLED
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import planner_folder
-from rad.rollout.workers import run_tasks, start_workers
+from rad.rollout.workers import start_workers
+from rad.scenes.address import Address
+from rad.scenes.pack import Pack
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, users_data
 from rad.training.run import run
@@ -33,6 +37,8 @@ class Trials:
         self.design, self._given = design, design.settings
         self.milliseconds: dict[Path, float] = {}
         """A decision's, by the folder of its trial."""
+        self.packs: dict[str, Pack] = {}
+        """Where the sets of clips are now. Finished trials may remember other paths."""
         pick_device(self._given.device)
 
     def _sampled(self, suite: Path) -> dict[str, Clips]:
@@ -41,10 +47,11 @@ class Trials:
         return {str(suite) if str(suite) in SUITE_NAMES else "suite": Clips(pack, clips)}
 
     def _inputs(self, checkpoint: Path | None, test: dict[str, Clips]) -> dict[str, object]:
+        self.packs |= {name: clips.pack for name, clips in test.items()}
         return {
             "checkpoint": checkpoint and Snapshot.of(Planner.load(checkpoint)).fingerprint,
             "suite": [clips.pack.fingerprint for clips in test.values()],
-            "clips": self._given.clips,
+            "clips": sum(len(clips.indices) for clips in test.values()),
         }
 
 
@@ -66,15 +73,18 @@ class EvaluationTrials(Trials):
     def run(self) -> list[str]:
         """Returns the names of the sets of clips."""
         with (
-            start_workers(self._given.workers or 0, self._given.device) as workers,
+            start_workers(self._given) as workers,
             progress("trials", len(self._evaluations), "trials") as bar,
         ):
             for trial, evaluation in self._evaluations:
-                if _names_code(trial) and trial.folder.exists():  # which may have changed since
-                    shutil.rmtree(trial.folder)
                 if not (out := trial.results(self._name)).exists():
                     with _logged(trial):
                         evaluation.score(workers, out, audit=True)
+                elif _names_code(trial):  # which may have changed since
+                    with _logged(trial), TemporaryDirectory(dir=trial.folder) as scratch:
+                        evaluation.score(workers, Path(scratch, "new"), audit=True)
+                        out.rename(Path(scratch, "old"))
+                        Path(scratch, "new").rename(out)
                 bar.update()
         self.milliseconds = latencies(self._evaluations, self._clips, self._given.device)
         return [self._name]
@@ -88,7 +98,8 @@ class TrainingTrials(Trials):
         self._test = self._sampled(given.suite) if given.suite else None
         # From the planner alone, so that this run makes the synthetic packs that all trials share.
         start = {"out": given.out / GENERATOR, "init": source and planner_folder(source)}
-        self._generator = design.imitation[0].settings.model_copy(update=start | {"seed": 0})
+        self._generator = design.generator().model_copy(update=start)
+        self.packs = {"val": data.val["val"].pack} if data else {}
         self.inputs = self._inputs(source, self._test or {}) | {
             "data": data and data.imitation[0].pack.fingerprint,
             "val": data and data.val["val"].pack.fingerprint,
@@ -96,21 +107,41 @@ class TrainingTrials(Trials):
 
     def run(self) -> list[str]:
         """Returns the names of the sets of clips."""
-        assert isinstance(self._generator, TrainSettings)
         names, trials = list(run(self._generator, self._test, stages=())), self.design.trials
         left = [each for each in trials if not all(each.results(name).exists() for name in names)]
-        workers = cores() if self._given.workers is None else self._given.workers
-        task = partial(_train, test=self._test)
+        test = {
+            name: (Address.of(each.pack), each.indices) for name, each in (self._test or {}).items()
+        }
         with progress("trials", len(trials), "trials", len(trials) - len(left)) as bar:
-            for _ in run_tasks(task, left, min(workers, len(left)), self._given.device):
+            for _ in self._each(partial(_train, test=test), left):
                 bar.update()
         return names
 
+    def _each(self, work: Callable[[Trial, str], object], trials: list[Trial]) -> Iterator[object]:
+        given = self._given
+        usual = len(trials) if given.ray.cluster else cores()
+        if not (at_once := min(usual if given.workers is None else given.workers, len(trials))):
+            yield from (work(trial, given.device) for trial in trials)
+            return
+        with connected(given.ray, at_once):
+            from rad.cluster.tasks import ray_tasks
 
-def _train(trial: Trial, test: dict[str, Clips] | None) -> None:
-    assert isinstance(trial.settings, TrainSettings)
+            yield from ray_tasks(work, trials, at_once, given.device)
+
+
+def _train(trial: Trial, device: str, test: dict[str, tuple[Address, np.ndarray]]) -> None:
+    settings = trial.settings
+    assert isinstance(settings, TrainSettings) and settings.init
+    if not settings.init.exists():
+        raise RadError(
+            f"{settings.init.parent} is missing. Put out= on storage that all nodes share."
+        )
+    sets = {
+        name: Clips(open_suite(name) if pack.sendable else pack.open(), clips)
+        for name, (pack, clips) in test.items()
+    }
     with _logged(trial):
-        run(trial.settings, test, [trial.stage])
+        run(settings.model_copy(update={"device": device}), sets, [trial.stage])
 
 
 def _names_code(trial: Trial) -> bool:

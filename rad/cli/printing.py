@@ -63,7 +63,10 @@ def _imported(_: Any, result: Any) -> str:
 
 
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
-    heading = f"policy={settings.policy} on the {summary['clips']:,} clips of {summary['suite']}:"
+    words = [f"{key}={getattr(settings, key)}" for key in ("policy", "generator", "chooser")]
+    who = " ".join(word for word in words if not word.endswith(("=planner", "=discriminator")))
+    who += " (privileged: it reads the logged future)" * settings.privileged
+    heading = f"{who} on the {summary['clips']:,} clips of {summary['suite']}:"
     kept = "Add out=DIR to keep the results and get a report."
     if settings.out:
         kept = _see_report(settings) if settings.report else f"The results are in {settings.out}."

@@ -6,8 +6,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from rad.cluster.config import PlaceSettings
 from rad.rollout.config import DrivingSettings
-from rad.settings import Device, Seed, Settings
+from rad.settings import Seed, Settings
 
 SUITE_NAMES = ("safety-512", "efficiency-512")
 
@@ -18,13 +19,9 @@ _NAMES = {
 }
 
 
-class RunningSettings(Settings):
-    workers: int = Field(0, ge=0, le=1024)
-    """Ray rollout workers; 0 runs the same code in this process."""
+class RunningSettings(PlaceSettings):
     seed: Seed = 0
     """Decides every random draw."""
-    device: Device = "auto"
-    """auto, cpu, cuda or cuda:N."""
 
 
 class EvalSettings(RunningSettings, DrivingSettings):

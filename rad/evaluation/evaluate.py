@@ -47,12 +47,12 @@ class Evaluation:
         if checkpoint and learned and not settings.allow_training_scenes:
             _require_unseen(pack, checkpoint)
         clips = np.arange(len(pack)) if clips is None else clips
-        job = Job(pack.path, clips, driver, settings, settings.seed)
+        job = Job(pack, clips, driver, settings, settings.seed)
         return cls(job, snapshot, settings.policy, checkpoint)
 
     def score(self, workers: Workers, out: Path | None, audit: bool = False) -> Summary:
         """Write the results to the new folder `out`. `audit` adds the `AUDIT` metrics."""
-        job, pack = self.job, Pack(self.job.pack)
+        job, pack = self.job, self.job.pack
         closed = replace(job, keep="recording" if out or audit else None)
         if audit and isinstance(job.driver, Parts):
             closed = replace(closed, driver=job.driver._replace(audited=True))

@@ -27,7 +27,7 @@ def mine_clips(
     seed: int,
 ) -> dict[str, np.ndarray]:
     """Drive each clip on random candidates, and keep those that turn out risky or slow."""
-    job = Job(pack.path, clips, Parts("random"), DrivingSettings(latch=settings.latch), seed)
+    job = Job(pack, clips, Parts("random"), DrivingSettings(latch=settings.latch), seed)
     final = run_job(workers, job, Snapshot.of(planner), "mine").final
     risky = final["least_ttc"] < settings.risky_ttc
     return {
@@ -40,7 +40,7 @@ def mine(settings: MineSettings) -> dict[str, Pack]:
     require_unused(settings.out)
     pick_device(settings.device)
     pack, planner = Pack(settings.data), Planner.load(settings.checkpoint, "imitation")
-    with start_workers(settings.workers, settings.device) as workers:
+    with start_workers(settings) as workers:
         sets = mine_clips(workers, pack, np.arange(len(pack)), planner, settings, settings.seed)
     found = {name: clips for name, clips in sets.items() if len(clips)}
     if not found:

@@ -10,14 +10,13 @@ from rad.evaluation.metrics import OPEN_LOOP, Rows
 from rad.physics.plans import HORIZON
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.workers import Workers, run_job
-from rad.scenes.pack import Pack
 
 _EVERY = 20  # steps
 
 
 def open_loop_rows(workers: Workers, job: Job, snapshot: Snapshot | None) -> Rows:
     """For each clip, the mean over plans made every 2 s, while 4 s of the clip remain."""
-    pack, driving = Pack(job.pack), job.driving.model_copy(update={"latch": HORIZON})
+    pack, driving = job.pack, job.driving.model_copy(update={"latch": HORIZON})
     last = pack.tables.clips["steps"][job.clips] - HORIZON
     totals = np.zeros((3, len(job.clips)))
     for moment in range(0, last.max() + 1, _EVERY):

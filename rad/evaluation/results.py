@@ -30,7 +30,7 @@ def write_results(out: Path, rows: Rows, summary: Summary, episodes: Episodes) -
 
 def read_summary(folder: Path) -> Summary:
     if not (folder / "summary.json").is_file():
-        patterns = ("*", "*/*", "eval/*/*")
+        patterns = ("*", "*/*", "eval/*/*", "*/eval/*/*")
         inner = [file for each in patterns for file in sorted(folder.glob(f"{each}/summary.json"))]
         remedy = (
             f"Name one, such as {inner[0].parent}"

@@ -58,7 +58,7 @@ def open_suite(name: Path | str) -> Pack:
     with FileLock(f"{suite.folder}.lock"):
         if not suite.folder.exists():
             synth(SynthSettings(out=suite.folder, kind=suite.kind, count=CLIPS, seed=SEED))
-    if coarse_fingerprint(pack := Pack(suite.folder)) != suite.fingerprint:
+    if coarse_fingerprint(pack := Pack(suite.folder, sendable=True)) != suite.fingerprint:
         raise RadError(
             f"{suite.folder} does not hold the scenes of {name}. Delete it. If that does not help, "
             "install the version of NumPy in constraints.txt."

@@ -19,15 +19,20 @@ _GOLDEN = 0.618034  # its multiples fall evenly between 0 and 1
 _DOUBT = 0.5
 
 
+def shifts(changes: Float[Tensor, "change 2"]) -> Float[Tensor, "change 8 2"]:
+    """The residuals that add an acceleration, and a smooth move to the left."""
+    times = torch.from_numpy(TIMES)
+    swerve = (1 - (torch.pi * (times / _SWERVE).clamp(max=1)).cos()) / 2
+    return changes[:, None] * torch.stack([times**2 / 2, swerve], dim=-1)
+
+
 def variants(
     residuals: Float[Tensor, "batch plan 8 2"], confidence: Float[Tensor, "batch plan"], count: int
 ) -> tuple[Float[Tensor, "batch variant 8 2"], Float[Tensor, "batch variant"]]:
     """Variants, each less confident than its source. Past eight, the changes recur, smaller."""
-    index, times = torch.arange(count), torch.from_numpy(TIMES)
+    index = torch.arange(count)
     sizes = 1 - (index // len(_CHANGES) * _GOLDEN) % 1
     changes = _CHANGES[index % len(_CHANGES)] * sizes[:, None]
-    swerve = (1 - (torch.pi * (times / _SWERVE).clamp(max=1)).cos()) / 2
-    shifts = changes[:, None] * torch.stack([times**2 / 2, swerve], dim=-1)
     top, best = confidence.max(dim=1, keepdim=True)
     source = residuals.take_along_dim(best[..., None, None], dim=1)
-    return source + shifts.to(source), top - _DOUBT * (1 + changes.abs().sum(1)).to(top)
+    return source + shifts(changes).to(source), top - _DOUBT * (1 + changes.abs().sum(1)).to(top)

@@ -14,7 +14,7 @@ def evaluate(settings: EvalSettings) -> Summary:
     if out := settings.out:
         require_unused(out)
     evaluation = Evaluation.of(settings)
-    with start_workers(settings.workers, settings.device) as workers:
+    with start_workers(settings) as workers:
         summary = evaluation.score(workers, out)
         if not (out and settings.report):
             return summary

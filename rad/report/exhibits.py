@@ -61,8 +61,11 @@ class Exhibit:
     """The baseline, if there is one, and then the policy of interest."""
 
     @classmethod
-    def of(cls, *folders: Path) -> Self:
+    def of(cls, *folders: Path, pack: Pack | None = None) -> Self:
+        """By default, the pack is looked for where it was."""
         sides = [Evaluated(folder) for folder in folders]
+        if pack:
+            return cls(pack, sides)
         suite = sides[-1].summary["suite"]
         if suite not in SUITE_NAMES and not Path(suite).exists():
             raise RadError(f"The pack {suite} has gone. Say where it is now with suite=.")
@@ -98,6 +101,7 @@ def shown_in(run: Path) -> list[list[Path]]:
     if (run / _SHOWN).is_file():
         shown = read_versioned(run / _SHOWN, "shown", _VERSION)["exhibits"]
         return [[run / folder for folder in sides] for sides in shown]
+    run = min(run.glob("seed-*/eval"), default=run / "eval").parent  # an arm of a study
     found = [[run / BASELINE, run]] + [
         [clips / BASELINE, clips / "trained"] for clips in sorted(run.glob("eval/*"), reverse=True)
     ]

@@ -136,9 +136,10 @@ class Film:
                 xlim=(0, times[-1]), ylim=(0, None if chart is charts[0] else TTC_LIMIT + 0.1)
             )
             chart.tick_params(labelsize=7)
-        charts[0].legend(
-            loc="lower right", bbox_to_anchor=(1, 0.95), ncols=3, fontsize=7, borderpad=0
-        )
+        if len(takes) > 1:
+            charts[0].legend(
+                loc="lower right", bbox_to_anchor=(1, 0.95), ncols=3, fontsize=7, borderpad=0
+            )
         return charts
 
     def _key(self, figure: Figure) -> None:

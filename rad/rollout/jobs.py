@@ -3,8 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,10 +44,17 @@ class Snapshot:
             planner.settings, {name: value.numpy() for name, value in planner.weights().items()}
         )
 
+    def planner(self) -> Planner:
+        return self.load_into(Planner(self.settings))
+
+    def load_into(self, planner: Planner) -> Planner:
+        planner.load_state_dict({name: torch.tensor(each) for name, each in self.weights.items()})
+        return planner
+
 
 @dataclass(frozen=True)
 class Job:
-    pack: Path
+    pack: Pack
     clips: Int[np.ndarray, " clip"]
     driver: Parts | Callable[[], Driver]
     """The parts of the snapshot's planner, or an importable function that makes another driver."""
@@ -66,11 +72,10 @@ class Job:
 
 
 class Runner:
-    """Holds one planner and a few open packs."""
+    """Holds one planner, and changes its weights when a job's differ."""
 
     def __init__(self, device: str) -> None:
         self._device = pick_device(device)
-        self._open = lru_cache(maxsize=8)(Pack)
         self._planner: Planner | None = None
         self._loaded = ""
 
@@ -81,7 +86,7 @@ class Runner:
             assert snapshot, "parts need a planner"
             driver = planner_driver(self._planner_at(snapshot), job.driver, job.driving.candidates)
         grid = snapshot.settings.encoder.grid if snapshot else Grid()
-        observer = Observer(self._open(job.pack), grid, job.driving.view, self._device)
+        observer = Observer(job.pack, grid, job.driving.view, self._device)
         with torch.no_grad():
             return run_episodes(
                 observer,
@@ -99,8 +104,6 @@ class Runner:
         if self._planner is None or self._planner.settings != snapshot.settings:
             self._planner, self._loaded = Planner(snapshot.settings).to(self._device), ""
         if self._loaded != snapshot.fingerprint:
-            self._planner.load_state_dict(
-                {name: torch.tensor(value) for name, value in snapshot.weights.items()}
-            )
+            snapshot.load_into(self._planner)
             self._loaded = snapshot.fingerprint
         return self._planner

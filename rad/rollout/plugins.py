@@ -73,9 +73,10 @@ class _Plugin:
         if not isinstance(value, Tensor | np.ndarray) or value.shape != shape:
             got = tuple(value.shape) if hasattr(value, "shape") else type(value).__name__
             raise RadError(f"{self.word} returned {got}. Return a tensor of the shape {shape}.")
-        tensor = torch.as_tensor(value).detach().to(seen.speed)
+        tensor = torch.as_tensor(value.copy() if isinstance(value, np.ndarray) else value)
+        tensor = tensor.detach().to(seen.speed)
         if not tensor.isfinite().all():
-            raise RadError(f"{self.word} returned a value that is not finite. Mend it.")
+            raise RadError(f"{self.word} returned a value that is not finite. Keep all finite.")
         return tensor
 
     def plans(self, value: Any, rows: tuple[int, ...], seen: Observation) -> Tensor:

@@ -2,18 +2,17 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+from typing import Protocol
 
+from rad.cluster.config import PlaceSettings
+from rad.cluster.connection import connected
 from rad.console import progress
 from rad.hardware import thread_pool
 from rad.rollout.episodes import Episodes, join
 from rad.rollout.jobs import Job, Runner, Snapshot
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Workers(Protocol):
@@ -37,33 +36,17 @@ class InProcess:
 
 
 @contextmanager
-def start_workers(count: int, device: str) -> Iterator[Workers]:
-    """`count` Ray workers for the length of the block. With 0, Ray is never imported."""
-    if count == 0:
+def start_workers(place: PlaceSettings, reserved_gpus: int = 0) -> Iterator[Workers]:
+    """Workers for the length of the block. With none, Ray is never imported."""
+    if (count := place.worker_count) == 0:
         with thread_pool() as pool:
-            yield InProcess(pool, device)
+            yield InProcess(pool, place.device)
         return
-    from rad.rollout.local_ray import local_ray
-
-    with local_ray(count), ThreadPoolExecutor(count) as waiters:
+    with connected(place.ray, count):
         from rad.rollout.ray_workers import RayWorkers
 
-        yield RayWorkers(count, device, waiters)
-
-
-def run_tasks(
-    work: Callable[[Item], Result], items: Sequence[Item], at_once: int, device: str
-) -> Iterator[Result]:
-    """So many at a time as Ray tasks, in no fixed order. With 0, in turn in this process."""
-    if at_once == 0:
-        yield from map(work, items)
-        return
-    from rad.rollout.local_ray import local_ray
-
-    with local_ray(at_once):
-        from rad.rollout.ray_tasks import ray_tasks
-
-        yield from ray_tasks(work, items, at_once, device)
+        with closing(RayWorkers(count, place.device, place.ray.timeout, reserved_gpus)) as workers:
+            yield workers
 
 
 def run_job(

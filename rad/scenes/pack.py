@@ -71,10 +71,13 @@ def clip_of(pack: PackTables, index: int) -> ClipView:
 
 
 class Pack:
-    """An open pack. Its length is its number of clips."""
+    """An open pack. Its length is its number of clips.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).absolute()
+    One that rad made for its own use is `sendable`: a cluster's node that lacks it gets a copy.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], sendable: bool = False) -> None:
+        self.path, self.sendable = Path(path).absolute(), sendable
         manifest_file = self.path / "pack.json"
         if not manifest_file.is_file():
             if inner := sorted(self.path.glob("*/pack.json")):
@@ -92,9 +95,9 @@ class Pack:
         if not len(self):
             raise RadError(f"{path} holds no clips. Make it again from logs that have some.")
 
-    def __reduce__(self) -> tuple[type["Pack"], tuple[Path]]:
+    def __reduce__(self) -> tuple[type["Pack"], tuple[Path, bool]]:
         """Another process opens it again."""
-        return Pack, (self.path,)
+        return Pack, (self.path, self.sendable)
 
     def __len__(self) -> int:
         return len(self.tables.clips)

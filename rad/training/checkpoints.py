@@ -1,7 +1,7 @@
-"""Checkpoints: the state of each part of a stage, in a safetensors file that is replaced whole."""
+"""Checkpoints: the state of each part of a stage, in a safetensors file. The one before is kept."""
 
-import os
 import time
+import zlib
 from collections.abc import Mapping
 from concurrent.futures import Executor, Future
 from pathlib import Path
@@ -11,7 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from rad.console import say
 from rad.errors import RadError
+from rad.storage import replace_file
 
 VERSION = 1
 
@@ -28,38 +30,37 @@ class Checkpoint:
     """Random state needs no saving: every draw derives from the seed and the step."""
 
     def __init__(self, file: Path, parts: Mapping[str, Stateful], writer: Executor) -> None:
-        self._file, self._parts, self._saved_at = file, parts, time.monotonic()
-        self._writer = writer
+        self._file, self._previous = file, file.with_suffix(".previous.safetensors")
+        self._parts, self._saved_at, self._writer = parts, time.monotonic(), writer
         self._writing: Future[None] | None = None
 
     def restore(self) -> int:
-        """Load every part, if there is a checkpoint. Returns the step to go on from."""
-        if not self._file.exists():
-            return 0
-        try:
-            with safe_open(self._file, "pt") as saved:
-                metadata = saved.metadata()
-                if metadata["version"] != str(VERSION):
-                    raise RadError(
-                        f"{self._file} is a checkpoint of version {metadata['version']}. "
-                        "Upgrade rad."
-                    )
-                for name, part in self._parts.items():
-                    keys = [key for key in saved.offset_keys() if key.startswith(f"{name}/")]
-                    part.load_state_dict(
-                        {key.partition("/")[2]: saved.get_tensor(key).clone() for key in keys}
-                    )
-                return int(metadata["step"])
-        except (SafetensorError, KeyError, TypeError, RuntimeError) as error:
+        """Load every part from the newest sound checkpoint. Returns the step to go on from."""
+        newest = _read(self._file)
+        if not (saved := newest or _read(self._previous)) and self._previous.exists():
             raise RadError(
-                f"{self._file} is damaged ({error}). Delete it to repeat that stage."
-            ) from error
+                f"Every checkpoint {self._file.with_suffix('')}.* is damaged. "
+                "Restore one, or delete them to repeat that stage."
+            )
+        step, tensors = saved or (0, {})
+        if self._file.exists() and not newest:
+            before = f"the one before it, at step {step:,}" if saved else "the start of its stage"
+            say(f"The checkpoint {self._file} is damaged. Going on from {before}.")
+            self._file.unlink()
+        elif saved:
+            say(f"Resuming from {self._file.stem} step {step:,}.")
+        for name, part in self._parts.items() if saved else ():
+            own = (key for key in tensors if key.startswith(f"{name}/"))
+            part.load_state_dict({key.partition("/")[2]: tensors[key] for key in own})
+        return step
 
     def save(self, step: int) -> None:
         self._start_saving(step).result()
 
     def save_if_due(self, step: int) -> None:
-        """The disk is left to work in the background. If it fails, the next save says so."""
+        """The disk is left to work in the background. If it fails, the next call says so."""
+        if self._writing and self._writing.done():
+            self._writing.result()
         if time.monotonic() - self._saved_at > _INTERVAL:
             self._start_saving(step)
 
@@ -71,19 +72,37 @@ class Checkpoint:
             for name, part in self._parts.items()
             for key, value in part.state_dict().items()
         }
-        metadata = {"format": "rad-checkpoint", "version": str(VERSION), "step": str(step)}
-        self._writing = self._writer.submit(self._write, tensors, metadata)
+        self._writing = self._writer.submit(self._write, step, tensors)
         self._saved_at = time.monotonic()
         return self._writing
 
-    def _write(self, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
-        draft = self._file.with_suffix(".partial")
-        draft.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as stream:
-            stream.write(save(tensors, metadata))
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(self._file)
+    def _write(self, step: int, tensors: dict[str, Tensor]) -> None:
+        marks = {"version": VERSION, "step": step, "checksum": _checksum(step, tensors)}
+        metadata = {"format": "rad-checkpoint", **{key: str(each) for key, each in marks.items()}}
+        replace_file(self._file, save(tensors, metadata), old=self._previous)
+
+
+def _read(file: Path) -> tuple[int, dict[str, Tensor]] | None:
+    """None if the file is missing or damaged."""
+    if not file.exists():
+        return None
+    try:
+        with safe_open(file, "pt") as saved:
+            metadata = saved.metadata()
+            tensors = {key: saved.get_tensor(key).clone() for key in saved.offset_keys()}
+        step, version = int(metadata["step"]), int(metadata["version"])
+        if version > VERSION:
+            raise RadError(f"{file} is a checkpoint of version {version}. Upgrade rad.")
+        return (step, tensors) if metadata["checksum"] == str(_checksum(step, tensors)) else None
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        return None
+
+
+def _checksum(step: int, tensors: dict[str, Tensor]) -> int:
+    crc = zlib.crc32(str(step).encode())
+    for name, value in sorted(tensors.items()):
+        crc = zlib.crc32(value.numpy().tobytes(), zlib.crc32(name.encode(), crc))
+    return crc
 
 
 class Tensors(dict[str, Tensor]):

@@ -74,7 +74,7 @@ class Collector:
             again = rng.permutation(np.flatnonzero(hard))[: int(settings.dense.replay * count)]
             clips[: len(again)] = again
             job = Job(
-                pack.path,
+                pack,
                 clips,
                 Parts("sampled"),
                 settings,

@@ -65,6 +65,8 @@ class TrainSettings(RunningSettings, DrivingSettings):
     """The training recipe."""
     workers: int = Field(2, ge=0, le=1024)
     """Ray rollout workers; 0 runs the same code in this process."""
+    learners: int = Field(1, ge=0, le=64)
+    """With 2 or more, gradients are computed data-parallel: on a GPU each, or sharing the cores."""
     validations: int = Field(5, ge=1, le=1000)
     """In each stage. The weights with the best validation reward are kept."""
     synthetic: SyntheticSettings = SyntheticSettings()

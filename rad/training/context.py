@@ -10,10 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from rad.bevwarp.observer import Observer
 from rad.console import say
 from rad.evaluation.metrics import clip_rows, summarise
-from rad.generator.losses import Demonstrations
 from rad.rollout.drivers import Parts
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
@@ -21,7 +19,8 @@ from rad.rollout.workers import Workers, run_job
 from rad.training.checkpoints import Checkpoint, Stateful
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, TrainingData
-from rad.training.demonstrations import demonstrations
+from rad.training.learners import Learners
+from rad.training.objectives import Workbench
 from rad.training.optimiser import Scalars
 
 _NOTE = "{}: CR {collision_rate:.3f}, EP {ep_mean:.3f}, reward {reward:.3f}"
@@ -45,6 +44,7 @@ class Context:
     planner: Planner
     device: torch.device
     workers: Workers
+    learners: Learners
     pool: Executor
     disk: Executor
     curves: SummaryWriter
@@ -52,17 +52,8 @@ class Context:
     def rng(self, stream: Stream, step: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, stream, step])
 
-    def observer(self, clips: Clips) -> Observer:
-        return Observer(
-            clips.pack, self.planner.settings.encoder.grid, self.settings.view, self.device
-        )
-
-    def demonstrations(
-        self, sources: Sequence[Clips], count: int, perturbed: float, rng: np.random.Generator
-    ) -> Demonstrations:
-        """All from one of the sources, picked at random."""
-        clips = sources[int(rng.integers(len(sources)))]
-        return demonstrations(self.observer(clips), clips.indices, count, perturbed, rng)
+    def bench(self, sources: Sequence[Clips], shown: Sequence[Clips]) -> Workbench:
+        return Workbench(self.settings, self.planner, self.device, sources, shown)
 
     def checkpoint(self, stage: str, **parts: Stateful) -> Checkpoint:
         return Checkpoint(
@@ -82,6 +73,12 @@ class Validator:
         self._done, self._best_reward = 0, -np.inf
         self.best = context.planner.weights()
 
+    @property
+    def steps(self) -> list[int]:
+        """At which a validation falls due."""
+        count = self._context.settings.validations
+        return [-(-n * self._total // count) for n in range(1, count + 1)]
+
     def validate_if_due(self, step: int) -> None:
         count = self._context.settings.validations
         if (due := min(step * count // self._total, count)) > self._done:
@@ -95,7 +92,7 @@ class Validator:
         snapshot, section = Snapshot.of(context.planner), f"{self._stage}_validation"
         summaries, notes = [], []
         for name, (pack, indices) in context.data.val.items():
-            job = Job(pack.path, indices, self._parts, settings, settings.seed)
+            job = Job(pack, indices, self._parts, settings, settings.seed)
             summary = summarise(clip_rows(pack, run_job(context.workers, job, snapshot)))
             scalars = {key: value for key, value in summary.items() if isinstance(value, float)}
             context.log(f"{section}/{name}", scalars, step)

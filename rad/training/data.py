@@ -78,11 +78,12 @@ def synthetic_data(
         if (
             settings.init
             and (made := settings.init / "data" / out.name).exists()
-            and len(pack := Pack(made)) == count
+            and len(pack := Pack(made, sendable=True)) == count
         ):
             return Clips.all_of(pack)
-        wanted = SynthSettings(out=out, kind=kind, count=count, seed=_SEEDS[use])
-        return Clips.all_of(Pack(out) if out.exists() else synth(wanted))
+        if not out.exists():
+            synth(SynthSettings(out=out, kind=kind, count=count, seed=_SEEDS[use]))
+        return Clips.all_of(Pack(out, sendable=True))
 
     counts = settings.synthetic
     natural, rl = (

@@ -10,13 +10,13 @@ from filelock import FileLock, Timeout
 
 from rad.errors import RadError
 from rad.settings import Settings, dotted
-from rad.storage import new_folder, read_versioned, write_versioned
+from rad.storage import read_versioned, remove_drafts, replace_file, require_unused, write_versioned
 
 VERSION = 1
 
 # Packs and weights count by their fingerprints, not their paths.
 _INPUTS = {"data", "val", "init", "checkpoint", "suite"}
-_FREE = {"out", "workers", "device", *_INPUTS}
+_FREE = {"out", "workers", "learners", "device", "ray", *_INPUTS}
 
 
 def identity(settings: Settings) -> dict[str, Any]:
@@ -28,12 +28,8 @@ def identity(settings: Settings) -> dict[str, Any]:
 def claim(out: Path, kind: str, wanted: dict[str, Any], settings: Settings) -> Iterator[None]:
     """Create or reopen the folder of a run or a study, which must have been begun with `wanted`."""
     if not (out / f"{kind}.json").exists():
-        with new_folder(out) as draft:
-            write_versioned(draft / f"{kind}.json", kind, VERSION, {"identity": wanted})
-            text = yaml.safe_dump(
-                settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True
-            )
-            (draft / "config.yaml").write_text(text, encoding="utf-8")
+        require_unused(out)
+        write_versioned(out / f"{kind}.json", kind, VERSION, {"identity": wanted})
     begun = read_versioned(out / f"{kind}.json", kind, VERSION).get("identity", {})
     if changed := [key for key in wanted if wanted[key] != begun.get(key)]:
         was = (
@@ -50,4 +46,10 @@ def claim(out: Path, kind: str, wanted: dict[str, Any], settings: Settings) -> I
             f"Another process is working in {out}. Wait for it, or choose a new out=."
         ) from error
     with held:
+        remove_drafts(out)
+        if not (out / "config.yaml").exists():
+            text = yaml.safe_dump(
+                settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True
+            )
+            replace_file(out / "config.yaml", text.encode())
         yield

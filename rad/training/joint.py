@@ -7,25 +7,22 @@ from rad.rollout.drivers import STAGES
 from rad.training.collector import Collector
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
-from rad.training.learners import DiscriminatorLearner, GeneratorLearner
+from rad.training.updates import DiscriminatorUpdate, GeneratorUpdate
 
 
 def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
     """Leave the planner with the weights that did best on the validation clips."""
     total, ogo_every = context.settings.rl.steps, context.settings.ogo.every
-    observers = [context.observer(clips) for clips in sources]
-    collector = Collector(context, sources)
-    discriminator, generator = (
-        DiscriminatorLearner(context, observers),
-        GeneratorLearner(context, observers),
-    )
+    bench, collector = context.bench(sources, context.data.imitation), Collector(context, sources)
+    discriminator = DiscriminatorUpdate(context.learners, bench)
+    generator = GeneratorUpdate(context.learners, bench)
     validator = Validator(context, "rl", STAGES["trained"], total)
     checkpoint = context.checkpoint(
         "rl",
         planner=context.planner,
         collector=collector,
         discriminator=discriminator,
-        generator=generator.optimiser,
+        generator=generator.learner,
         validator=validator,
     )
 
@@ -46,10 +43,10 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
                 say("The buffer is empty, so nothing is learned: lower grpo.least_spread.")
             if for_grpo is not None:
                 rng, entropy = context.rng(Stream.GRPO, batch), rollouts["entropy"]
-                context.log("grpo", discriminator.update(decisions, entropy, rng, for_grpo), step)
+                context.log("grpo", discriminator(decisions, entropy, rng, for_grpo), step)
             if for_ogo is not None and batch % ogo_every == 0:
                 rng = context.rng(Stream.OGO, batch)
-                context.log("ogo", generator.update(decisions, rng, for_ogo), step)
+                context.log("ogo", generator(decisions, rng, for_ogo), step)
 
             bar.set_postfix(reward=f"{rollouts['reward']:.2f}", refresh=False)
             bar.update(min(step, total) - bar.n)

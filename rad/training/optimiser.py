@@ -19,15 +19,10 @@ from rad.training.muon import muon_update
 Shard = TypeVar("Shard")
 Scalars = dict[str, float]
 
-_SHARD = 64  # rows that one thread takes at a time; they fit a CPU's cache
 _DECAY = 0.02
 _WARM_UP = 0.03
 _LARGEST_GRADIENT = 5.0
 _MOST_SKIPS = 10
-
-
-def torch_rng(rng: np.random.Generator) -> torch.Generator:
-    return torch.Generator().manual_seed(int(rng.integers(2**63)))
 
 
 class Optimiser:
@@ -36,7 +31,15 @@ class Optimiser:
     It never applies a gradient that is not finite.
     """
 
-    def __init__(self, network: nn.Module, learning_rate: float, pool: Executor) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        learning_rate: float,
+        pool: Executor,
+        add_up: Callable[[list[Tensor]], list[Tensor]] = list,
+    ) -> None:
+        """`add_up` turns our gradients into the sum of all learners'."""
+        self._add_up = add_up
         self._parameters = list(network.parameters())
         self._device = self._parameters[0].device
         self._peak, self._pool, self._skips = learning_rate, pool, 0
@@ -48,31 +51,31 @@ class Optimiser:
             others, learning_rate, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True
         )
 
-    def shards(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Cut a minibatch for `step`: in even parts for a CPU's threads, or whole for a GPU."""
-        return np.array_split(
-            rows, math.ceil(len(rows) / _SHARD) if self._device.type == "cpu" else 1
-        )
-
     def step(
-        self, terms: Callable[[Shard], dict[str, Tensor]], shards: Sequence[Shard], progress: float
-    ) -> Scalars:
-        """Descend the mean over shards of the term "loss", and return the mean of every term.
+        self,
+        terms: Callable[[Shard], dict[str, Tensor]],
+        shards: Sequence[Shard],
+        among: int,
+        progress: float,
+    ) -> list[Scalars]:
+        """Descend the mean of the term "loss" over `among` shards, of which these are ours.
 
-        `progress` is how far through the schedule we are, from 0 to 1.
+        `progress` is how far through the schedule we are, from 0 to 1. Returns each shard's terms.
         """
 
         def differentiate(shard: Shard) -> tuple[Scalars, Sequence[Tensor]]:
             with fast_products(self._device):
                 values = terms(shard)
             gradients = torch.autograd.grad(
-                values["loss"] / len(shards), self._parameters, materialize_grads=True
+                values["loss"] / among, self._parameters, materialize_grads=True
             )
             return {name: value.item() for name, value in values.items()}, gradients
 
-        scalars, gradients = zip(*self._pool.map(differentiate, shards), strict=True)
-        for parameter, first, *others in zip(self._parameters, *gradients, strict=True):
-            parameter.grad = sum(others, first).contiguous()
+        done = list(self._pool.map(differentiate, shards))
+        gradients = [each for _, each in done] or [[*map(torch.zeros_like, self._parameters)]]
+        ours = [sum(others, first).contiguous() for first, *others in zip(*gradients, strict=True)]
+        for parameter, gradient in zip(self._parameters, self._add_up(ours), strict=True):
+            parameter.grad = gradient
         norm = nn.utils.clip_grad_norm_(self._parameters, _LARGEST_GRADIENT, foreach=True).item()
         if math.isfinite(norm):
             rate = min(0.1 + progress / _WARM_UP, 1.0) * (
@@ -83,7 +86,7 @@ class Optimiser:
             list(self._pool.map(partial(self._muon_step, self._peak * rate), self._momenta))
         else:
             self._skip()
-        return {**mean_of(scalars), "gradient_norm": norm}
+        return [{**scalars, "gradient_norm": norm} for scalars, _ in done]
 
     def state_dict(self) -> dict[str, Tensor]:
         moments = self._adam.state_dict()["state"]

@@ -31,6 +31,7 @@ from rad.training.data import KINDS, Clips, TrainingData, synthetic_data, users_
 from rad.training.folder import claim, identity
 from rad.training.imitation import imitate
 from rad.training.joint import train_jointly
+from rad.training.learners import start_learners
 
 Results = dict[str, dict[str, Summary]]
 """By set of clips, then by policy."""
@@ -60,6 +61,11 @@ def run(
         data = data._replace(test=test or data.test)
         _require_unseen(settings, data)
     settings = settings.model_copy(update={"model": planner.settings})
+    gpus = settings.learners if device.type == "cuda" and settings.learners > 1 else 0
+    if gpus > torch.cuda.device_count():
+        raise RadError(
+            f"learners={gpus} needs as many GPUs on this machine. Use fewer, or device=cpu."
+        )
     inputs = {
         "data": data and data.imitation[0].pack.fingerprint,
         "val": data and data.val["val"].pack.fingerprint,
@@ -67,8 +73,9 @@ def run(
     }
     with (
         claim(settings.out, "run", identity(settings) | inputs, settings),
-        start_workers(settings.workers, settings.device) as workers,
         thread_pool() as pool,
+        start_learners(settings, device, pool) as learners,
+        start_workers(settings, gpus) as workers,
         ThreadPoolExecutor(1) as disk,
         SummaryWriter(settings.out / "tensorboard", flush_secs=5) as curves,
     ):
@@ -76,7 +83,9 @@ def run(
             data = synthetic_data(settings, settings.out / "data", data)
             data = data._replace(test=test or data.test)
             _require_unseen(settings, data)
-        context = Context(settings, data, planner.to(device), device, workers, pool, disk, curves)
+        context = Context(
+            settings, data, planner.to(device), device, workers, learners, pool, disk, curves
+        )
         if not (settings.out / "planner").exists():
             _learn(context)
         return _evaluate(context, stages)
@@ -165,7 +174,7 @@ def _evaluate(context: Context, stages: Sequence[Stage]) -> Results:
         for name, (pack, indices) in context.data.test.items():
             out = settings.out / "eval" / name / stage
             if not out.exists():
-                job = Job(pack.path, indices, STAGES[stage], settings, settings.seed)
+                job = Job(pack, indices, STAGES[stage], settings, settings.seed)
                 Evaluation(job, snapshot, stage, settings.out).score(context.workers, out)
             results[name][stage] = read_summary(out)
     return results

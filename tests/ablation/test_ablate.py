@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from rad.ablation.config import AblateSettings
 from rad.ablation.design import Design
 from rad.ablation.study import read_study
 from rad.cli.compose import settings_from
+from rad.rollout import plugins
 
 TRAINING = """
 command: train
@@ -73,11 +75,11 @@ def test_a_study_writes_its_tables_and_plots_and_replays_any_arm(reranked, tmp_p
 def test_a_stopped_training_study_continues(tmp_path, monkeypatch):
     begun, train = [], trials._train
 
-    def stopping(trial, test):
+    def stopping(trial, device, test):
         begun.append(trial.folder)
         if len(begun) == 3:
             raise KeyboardInterrupt
-        train(trial, test)
+        train(trial, device, test)
 
     monkeypatch.setattr(trials, "_train", stopping)
     file, out = study_file(tmp_path, TRAINING), tmp_path / "out"
@@ -96,6 +98,29 @@ def test_a_stopped_training_study_continues(tmp_path, monkeypatch):
     assert len({(each / "planner/imitation.safetensors").read_bytes() for each in begun}) == 1
     assert not list(out.glob("trials/*/*/data"))
     assert {file.stem for file in (out / "plots").iterdir()} == {"arms", "score", "entropy"}
+
+
+def test_the_replayed_baseline_is_that_of_the_reference_arm(tmp_path):
+    text = "command: train\nshared: {method: control}\nfactors: {a: {arms: {b: {latch: 16}}}}"
+    settings = AblateSettings(out=tmp_path, study=str(study_file(tmp_path, text)))
+    design = Design(read_study(settings.study), settings, settings_from)
+    assert (design.imitation[0].stage, design.imitation[0].settings.latch) == ("imitation", 16)
+    assert design.generator().method != "control"
+
+
+def test_a_study_outlives_a_moved_pack_and_a_broken_scorer(tmp_path, hazards, monkeypatch):
+    text = "command: eval\nfactors: {a: {arms: {mine: {chooser: 'tests.policies:reversing'}}}}"
+    pack = shutil.copytree(hazards.path, tmp_path / "pack")
+    settings = {"out": tmp_path / "out", "study": study_file(tmp_path, text), "clips": 6}
+    (first,) = rad.ablate(**settings, suite=pack)
+    settings["suite"] = pack.rename(tmp_path / "moved")
+    with monkeypatch.context() as patch, pytest.raises(RadError, match="ZeroDivision"):
+        patch.setattr(
+            plugins._made("chooser", "tests.policies:reversing"), "_function", lambda *_: 1 / 0
+        )
+        rad.ablate(**settings)
+    assert (tmp_path / "out" / first["folder"] / "seed-0/eval/suite/trained/clips.csv").exists()
+    assert rad.ablate(**settings)[0]["ep_mean"] == first["ep_mean"]
 
 
 def test_the_papers_ablations_are_all_valid_and_share_their_references():
@@ -119,6 +144,8 @@ def test_a_study_as_windows_saves_it(tmp_path, encoding):
         ("  cadence", "\tcadence", "line 10"),
         ("ogo.updates", "ogo.update", "arm 'off' of 'cadence'.*Did you mean ogo.updates"),
         ("ogo.updates: 0", "seed: 4", "may not set seed"),
+        ("ogo.updates: 0", "pretrain.steps: 9", "would change nothing"),
+        ("rl: {steps: 1500}", "model.encoder.width: 128", "would change nothing"),
         ("ogo.updates: 0", "latch: [1, 2]", "arms.off.latch: input should be a valid string"),
         (TRAINING, "", "the file: "),
     ],

@@ -1,5 +1,6 @@
 import configparser
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -71,6 +72,8 @@ def test_a_setting_overrides_its_preset(preset):
         ("ablate out=o study=training preset=huge", "Choose from demo, full"),
         ("replay run=. clip=1 out=o.gif", "holds no results"),
         ("replay run=. clip=1 out=o.mp4", "must end in .html, .gif or .png"),
+        ("eval ray.address=local", "must be auto, or the head's HOST:PORT"),
+        ("synth out=working_dir_files/o", "which Ray deletes"),
         ("compare a=.", "b= is required"),
         ("compare a=. b=.", "not the folder of an evaluation"),
         ("eval out=o suite=. policy=expert", "is not a pack"),
@@ -139,18 +142,20 @@ def test_an_empty_working_directory_is_filled_not_replaced(tmp_path, monkeypatch
     assert Path("pack.json").exists()
 
 
-def test_sigterm_stops_the_processes_and_removes_the_draft(tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_stops_every_process_and_leaves_no_pack(tmp_path, how):
     line = [sys.executable, "-m", "rad", "synth", f"out={tmp_path / 'pack'}", "count=100000"]
     process = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
     while process.poll() is None and not any(
         file.stat().st_size > 1e6 for file in tmp_path.glob(".*/samples.bin")
     ):
         time.sleep(0.1)
-    process.terminate()
+    process.send_signal(how)
     # Every child holds the pipe open, so this returns only once all of them have gone.
     assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 143
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "pack").exists()
+    if how == signal.SIGTERM:
+        assert (process.returncode, list(tmp_path.iterdir())) == (143, [])
 
 
 def test_the_wheel_lists_every_package():

@@ -58,6 +58,9 @@ def test_open_a_clip_and_move_the_slider(visit, evaluated):
     page.locator("#marks button").first.click()
     expect(page.locator("#ttc-now")).to_contain_text("imitation 0.0")
     page.fill("#time", "78")
+    page.focus("#play")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#clock")).to_have_text("7.7 s")
     page.click("#play")
     expect(page.locator("#clock")).to_have_text("8.0 s")
 

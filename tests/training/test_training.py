@@ -13,7 +13,7 @@ from rad.bevwarp.observer import ROUTE_BEHIND
 from rad.generator.residuals import residuals_from
 from rad.rollout.buffer import Buffer
 from rad.rollout.planner import Planner
-from rad.training import checkpoints
+from rad.training import checkpoints, imitation
 from rad.training.demonstrations import demonstrations
 from rad.training.muon import muon_update
 from rad.training.optimiser import Optimiser
@@ -64,6 +64,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, s
         if next(countdown) == 1:
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(imitation, "_AT_ONCE", 1)
     monkeypatch.setattr(checkpoints, "_INTERVAL", -1.0)
     monkeypatch.setattr(checkpoints.Checkpoint, "save_if_due", save_then_stop)
     with pytest.raises(KeyboardInterrupt):
@@ -73,6 +74,27 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, s
         run / "planner/trained.safetensors"
     ).read_bytes()
     assert len(curves(tmp_path)["grpo/loss"]) == len(curves(run)["grpo/loss"])
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, capsys):
+    file, part = tmp_path / "rl.safetensors", checkpoints.Tensors()
+
+    def flip_a_bit(path):
+        content = path.read_bytes()
+        path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+
+    with ThreadPoolExecutor(1) as disk:
+        checkpoint = checkpoints.Checkpoint(file, {"part": part}, disk)
+        for damage in (flip_a_bit, lambda path: path.write_bytes(path.read_bytes()[:40])):
+            for step in (1, 2):
+                part["value"] = torch.full((3,), step)
+                checkpoint.save(step)
+            damage(file)
+            assert (checkpoint.restore(), part["value"].tolist()) == (1, [1] * 3)
+            assert "damaged. Going on from the one before it, at step 1" in capsys.readouterr().err
+        flip_a_bit(tmp_path / "rl.previous.safetensors")
+        with pytest.raises(RadError, match="Every checkpoint"):
+            checkpoint.restore()
 
 
 def test_a_finished_run_repeats_its_results_and_refuses_changes_and_company(tmp_path, run):
@@ -192,6 +214,7 @@ def test_a_gradient_that_is_not_finite_is_never_applied():
                 optimiser.step(
                     lambda rows: {"loss": network(rows).sum()},
                     [torch.ones(2), torch.full((2,), torch.nan)],
+                    2,
                     0.5,
                 )
     assert torch.equal(network.weight, before)

@@ -81,4 +81,10 @@ function setPlaying(playing) {
 
 slider.oninput = () => (setPlaying(false), paint());
 byId("play").onclick = () => setPlaying(!timer);
+addEventListener("keydown", (event) => {
+  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!move || event.target === slider || !byId("stage").offsetWidth) return;
+  setPlaying(false);
+  goTo(slider.valueAsNumber + move);
+});
 addEventListener("resize", () => drawing && byId("stage").offsetWidth && paint());

@@ -1,0 +1,86 @@
+"""Stock RLlib PPO on BEV-Warp, and its result on safety-512.
+
+python -m examples.ppo --minutes 17
+"""
+
+import argparse
+import time
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+
+import rad
+from rad.env import BevWarpVectorEnv, flat, manoeuvres
+
+OUT = Path("runs/ppo")
+HIDDEN = [256, 256]
+
+
+def train(minutes: float, scenes: int, seed: int) -> int:
+    """Half of its episodes are hazards and half hold-ups, as in rad's own RL. Returns its steps."""
+    import gymnasium
+    from ray.rllib.algorithms.ppo import PPOConfig
+    from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
+
+    from rad.scenes.pack import write_pack
+
+    kinds = [rad.synth(out=OUT / k, kind=k, count=scenes, seed=1) for k in ("safety", "efficiency")]
+    pack = write_pack(OUT / "both", (s for each in kinds for s in each.select(range(len(each)))))
+    gymnasium.register("Mixed-v0", vector_entry_point=BevWarpVectorEnv)
+    algorithm = (
+        PPOConfig()
+        .environment("Mixed-v0", env_config={"suite": str(pack.path), "observation": "flat"})
+        .env_runners(
+            num_env_runners=0,
+            num_envs_per_env_runner=128,
+            gym_env_vectorize_mode="vector_entry_point",
+        )
+        .training(lr=3e-4, gamma=1.0, lambda_=0.9, num_epochs=4, minibatch_size=512, clip_param=0.2)
+        .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=HIDDEN, vf_share_layers=False))
+        .debugging(seed=seed)
+        .build_algo()
+    )
+    deadline, steps = time.monotonic() + 60 * minutes, 0
+    while not steps or time.monotonic() < deadline:
+        sampled = algorithm.train()["env_runners"]
+        steps = int(sampled["num_env_steps_sampled_lifetime"])
+        print(f"{steps:,} decisions, mean return {sampled['episode_return_mean']:.3f}", flush=True)
+    module = algorithm.get_module()
+    layers = [*module.encoder.actor_encoder.parameters(), *module.pi.parameters()]
+    save_file({str(n): each.detach() for n, each in enumerate(layers)}, OUT / "actor.safetensors")
+    algorithm.stop()
+    return steps
+
+
+@cache
+def make() -> rad.Policy:
+    """The mean of the trained actor's actions: `rad eval policy=examples.ppo:make`."""
+    weights = load_file(OUT / "actor.safetensors")
+
+    def policy(seen, seeds):
+        values = flat(seen)
+        for layer in range(len(HIDDEN) + 1):
+            values = values.tanh() if layer else values
+            values = torch.nn.functional.linear(
+                values, *(weights[str(2 * layer + n)] for n in (0, 1))
+            )
+        return manoeuvres(seen, values[:, :2])
+
+    return policy
+
+
+if __name__ == "__main__":
+    from rad.cli.main import main
+    from rad.cluster.private import private_ray
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=17)
+    parser.add_argument("--scenes", type=int, default=5000, help="of each kind")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    with private_ray(2):  # a stock Ray would listen on every interface
+        train(given.minutes, given.scenes, given.seed)
+    for suite in ("safety-512", "efficiency-512"):
+        main(["eval", "policy=examples.ppo:make", f"suite={suite}", f"out={OUT / suite}"])

@@ -1,0 +1,10 @@
+"""How many cores there are. This is apart from `hardware`, which imports PyTorch."""
+
+import os
+
+
+def cores() -> int:
+    """Those that this process may use. Ray tells a task its share by OMP_NUM_THREADS."""
+    owned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(owned or 1, int(share)), 1) if share.isdecimal() else owned or 1

@@ -1,0 +1,99 @@
+"""The loss of each stage on one shard of a minibatch. A shard is small, and can be sent."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rad.bevwarp.observer import Observation, Observer, mirrored
+from rad.discriminator.dense import Labels, dense_terms
+from rad.discriminator.grpo import grpo_terms
+from rad.generator.losses import Demonstrations, imitation_terms
+from rad.ogo.loss import retiming_loss
+from rad.perception.percept import perceive
+from rad.physics.jit import Records
+from rad.rollout.buffer import observe_again
+from rad.rollout.planner import Planner
+from rad.training.config import TrainSettings
+from rad.training.data import Clips
+from rad.training.demonstrations import demonstrations
+
+Terms = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """All that a loss reads, besides its shard."""
+
+    settings: TrainSettings
+    planner: Planner
+    device: torch.device
+    sources: Sequence[Clips]
+    """The clips of this stage."""
+    shown: Sequence[Clips]
+    """Those that demonstrations come from."""
+
+    def observer(self, clips: Clips) -> Observer:
+        grid = self.planner.settings.encoder.grid
+        return Observer(clips.pack, grid, self.settings.view, self.device)
+
+    def seen(self, rows: Records) -> Observation:
+        return observe_again([*map(self.observer, self.sources)], rows)
+
+    def column(self, rows: Records, name: str) -> Tensor:
+        return torch.from_numpy(rows[name].copy()).to(self.device)
+
+    def demonstrations(
+        self, count: int, perturbed: float, rng: np.random.Generator
+    ) -> Demonstrations:
+        """All from one set of clips, picked at random."""
+        clips = self.shown[int(rng.integers(len(self.shown)))]
+        return demonstrations(self.observer(clips), clips.indices, count, perturbed, rng)
+
+
+Objective = Callable[[Workbench, Any, np.random.Generator], Terms]
+"""From a shard's rows and its own randomness to the term "loss", and others to log."""
+
+
+def imitation(
+    bench: Workbench, rows: np.ndarray, rng: np.random.Generator, perturbed: float
+) -> Terms:
+    batch = bench.demonstrations(len(rows), perturbed, rng)
+    return imitation_terms(bench.planner.generator, batch, _torch_rng(rng))
+
+
+def tc_grpo(
+    bench: Workbench, rows: Records, rng: np.random.Generator, entropy_weight: float
+) -> Terms:
+    """With the loss on dense labels, if the method has them."""
+    settings, dense, model = bench.settings.grpo, bench.settings.dense, bench.planner.settings
+    names = "candidates", "confidence", "chosen", "log_probability", "advantage"
+    plans, confidence, chosen, old, advantage = (bench.column(rows, name) for name in names)
+    seen, grid = bench.seen(rows), model.encoder.grid
+    if rng.random() < dense.mirrored and grid.left == grid.right:
+        seen, plans = seen.mirrored(), mirrored(plans)
+    judged = bench.planner.discriminator(perceive(seen, grid), plans, confidence)
+    grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, entropy_weight)
+    if not dense.weight:
+        return grpo
+    labels = Labels.of(rows["outcomes"], dense.pace, bench.device)
+    more = dense_terms(judged, labels, model.costs, dense.utility_weight)
+    return {**grpo, **more, "loss": grpo["loss"] + dense.weight * more["loss"]}
+
+
+def ogo(bench: Workbench, rows: Records, rng: np.random.Generator) -> Terms:
+    settings, generator, noise = bench.settings.ogo, bench.planner.generator, _torch_rng(rng)
+    retiming = retiming_loss(generator, bench.seen(rows), bench.column(rows, "plan"), noise)
+    if not settings.imitation_weight:
+        return {"loss": settings.weight * retiming, "retiming": retiming}
+    shown = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
+    imitated = imitation_terms(generator, shown, noise)["loss"]
+    loss = settings.weight * retiming + settings.imitation_weight * imitated
+    return {"loss": loss, "retiming": retiming, "imitation": imitated}
+
+
+def _torch_rng(rng: np.random.Generator) -> torch.Generator:
+    return torch.Generator().manual_seed(int(rng.integers(2**63)))
