@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench results
+.PHONY: install demo test lint bench results endurance
 
 install: .venv/.installed
 
@@ -25,6 +25,9 @@ lint: install
 # TRAIN=PACK [TEST=PACK] gives the tables on real logs in place of the synthetic ones.
 results: install
 	$(BIN)/python -m benchmarks.driving $(if $(TRAIN),--train "$(TRAIN)") $(if $(TEST),--test "$(TEST)")
+
+endurance: install
+	$(BIN)/python -m benchmarks.endurance
 
 # LOGS=folder adds the rows that need real logs.
 bench: demo

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import closed_loop, commands, simulator
+from benchmarks import closed_loop, commands, scaling, simulator
 from benchmarks.measuring import Row
 from benchmarks.peer import highway_steps_per_second
 from rad.rollout.jobs import Snapshot
@@ -42,6 +42,7 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
     yield closed_loop.share_of_peak(packs["synthetic"], planner)
     yield commands.synthesis(scratch / "large", 50_000)
     yield closed_loop.on_ray(packs, Pack(scratch / "large"), snapshot)
+    yield scaling.chunk_costs(packs["synthetic"], snapshot)
     yield commands.help_text()
     for method in ("rad2", "rad2-dense"):
         yield commands.training("synthetic", method, run, scratch / method)

@@ -5,14 +5,15 @@ python -m examples.ppo --minutes 17
 
 import argparse
 import time
-from functools import cache
 from pathlib import Path
 
+import gymnasium
 import torch
 from safetensors.torch import load_file, save_file
 
 import rad
 from rad.env import BevWarpVectorEnv, flat, manoeuvres
+from rad.scenes.pack import write_pack
 
 OUT = Path("runs/ppo")
 HIDDEN = [256, 256]
@@ -20,11 +21,8 @@ HIDDEN = [256, 256]
 
 def train(minutes: float, scenes: int, seed: int) -> int:
     """Half of its episodes are hazards and half hold-ups, as in rad's own RL. Returns its steps."""
-    import gymnasium
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
-
-    from rad.scenes.pack import write_pack
 
     kinds = [rad.synth(out=OUT / k, kind=k, count=scenes, seed=1) for k in ("safety", "efficiency")]
     pack = write_pack(OUT / "both", (s for each in kinds for s in each.select(range(len(each)))))
@@ -54,7 +52,6 @@ def train(minutes: float, scenes: int, seed: int) -> int:
     return steps
 
 
-@cache
 def make() -> rad.Policy:
     """The mean of the trained actor's actions: `rad eval policy=examples.ppo:make`."""
     weights = load_file(OUT / "actor.safetensors")

@@ -20,6 +20,7 @@ available_node_types:
       InstanceType: g6.4xlarge
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
   worker:
+    resources: {}
     min_workers: 0
     max_workers: 32
     node_config:

@@ -87,7 +87,8 @@ job = subprocess.Popen(
 )
 log = ""
 while "joint RL" not in log:
-    assert (line := job.stdout.readline()), log
+    line = job.stdout.readline()
+    assert line, log
     log += line
 while not all(list(FOLDER.glob(f"node-{number}/.cache/rad/packs/*/")) for number in (2, 3)):
     assert job.poll() is None, "the job ended before both nodes had worked"

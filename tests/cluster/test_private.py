@@ -1,5 +1,6 @@
 """The Ray that rad starts by itself."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -100,6 +101,29 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, run):
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"rad: .*No space left.*\nfirst: 1", done.stdout), done.stdout
     assert "Traceback" not in done.stdout and "Resuming" in done.stderr
+
+
+def test_workers_share_the_gpus_that_the_learners_leave():
+    script = """
+import ray
+from rad.cluster.remote import gpu_share
+def shares(*nodes):
+    ray.nodes = lambda: [{"Alive": True, "Resources": {"CPU": c, "GPU": g}} for c, g in nodes]
+    return [gpu_share(*given) for given in ((3, "auto"), (3, "auto", 1), (99, "cuda"), (3, "cpu"))]
+assert shares((8, 2)) == [0.5, 0.3333, 0.0625, 0]
+assert shares((0, 1), (8, 0)) == shares((8, 1), (8, 0)) == [0, 0, 0.0625, 0]
+"""
+    done = finished(python("-c", script))
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_ppo_example_trains_and_is_evaluated(tmp_path):
+    line = python(
+        "-m", "examples.ppo", "--minutes=0", "--scenes=8", prefix=["env", f"PYTHONPATH={ROOT}"]
+    )
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "runs/ppo/safety-512/summary.json").read_text())["clips"] == 512
 
 
 def test_without_workers_ray_is_never_imported(tmp_path):
