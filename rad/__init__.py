@@ -25,7 +25,15 @@ if TYPE_CHECKING:
     from rad.rollout.policy import Generator as Generator
     from rad.rollout.policy import Policy as Policy
     from rad.rollout.policy import Scorer as Scorer
+    from rad.scenes.importers.logs import pack_scenes as pack_scenes
     from rad.scenes.pack import Pack as Pack
+    from rad.scenes.scene import Kind as Kind
+    from rad.scenes.scene import Lane as Lane
+    from rad.scenes.scene import Light as Light
+    from rad.scenes.scene import RoadMap as RoadMap
+    from rad.scenes.scene import Scene as Scene
+    from rad.scenes.scene import Signal as Signal
+    from rad.scenes.scene import Tracks as Tracks
 
 _HOMES = {
     **dict.fromkeys(
@@ -34,6 +42,10 @@ _HOMES = {
     **dict.fromkeys(("ablate", "replay"), "cli.api"),
     **dict.fromkeys(("Generator", "Policy", "Scorer"), "rollout.policy"),
     "Candidates": "generator.network",
+    **dict.fromkeys(
+        ("Kind", "Lane", "Light", "RoadMap", "Scene", "Signal", "Tracks"), "scenes.scene"
+    ),
+    "pack_scenes": "scenes.importers.logs",
     "observe": "evaluation.observing",
     "Observation": "bevwarp.observer",
     "Pack": "scenes.pack",

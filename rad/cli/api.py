@@ -15,7 +15,7 @@ from rad.settings import dotted
 
 if TYPE_CHECKING:
     from rad.evaluation.metrics import Summary
-    from rad.scenes.importers.logs import ImportReport
+    from rad.scenes.importers.report import ImportReport
     from rad.scenes.pack import Pack
 
 

@@ -12,6 +12,7 @@ from rad.physics.jit import Records, kernel, wide
 from rad.physics.paths import Path, resample
 from rad.scenes.config import Egos
 from rad.scenes.contact import contact, on_edge
+from rad.scenes.resampling import at_10_hz
 from rad.scenes.routes import route_from_log
 from rad.scenes.scene import Kind, Scene
 from rad.scenes.tables import SceneTables, agent_box, origin_of, tabulate
@@ -23,6 +24,7 @@ EPISODE = 80
 SHORTEST = 40
 
 _LEAST_TRAVEL = 10.0  # metres; the recording car is an ego even when it stands still
+_FARTHEST, _MOST = 30_000.0, 1000.0
 _FAULTS = (
     "",
     "reverses",
@@ -52,14 +54,16 @@ class CutScene(NamedTuple):
 
 def cut(scene: Scene, egos: Egos = "all") -> tuple[CutScene, Counter[str]]:
     """The scene's clips, and a count by reason of the would-be egos that were turned down."""
+    scene = at_10_hz(scene)
     total = int(np.flatnonzero(scene.tracks.valid.any(axis=0))[-1]) + 1
     if total <= HISTORY + SHORTEST:
         raise RadError(
             f"scene {scene.id} has no future to drive in: it lasts {(total - 1) * DT:.1f} s, and a "
-            f"clip needs {(HISTORY + SHORTEST) * DT:.0f} s. Test splits withhold it; use "
-            "training or validation logs"
+            f"clip needs {(HISTORY + SHORTEST) * DT:.0f} s. If it is from a test split, which "
+            "withholds the future, use training or validation logs"
         )
     origin = origin_of(scene)
+    _require_plausible(scene, origin)
     tables = tabulate(scene, origin)
     clips, refused = [], Counter[str]()
     for start in range(HISTORY, total - SHORTEST, EPISODE):
@@ -75,6 +79,23 @@ def cut(scene: Scene, egos: Egos = "all") -> tuple[CutScene, Counter[str]]:
                     Clip(name, ego, start, steps, _route(scene, tables, origin, ego, start))
                 )
     return CutScene(scene.id, scene.family, origin, tables, clips), refused
+
+
+def _require_plausible(scene: Scene, origin: np.ndarray) -> None:
+    tracks, road = scene.tracks, scene.road
+    lines = *(lane.centre for lane in road.lanes), *road.edges, *road.driveways
+    points = np.concatenate(
+        [tracks.position[tracks.valid], *lines, *([s.position] for s in scene.signals)]
+    )
+    if not np.abs(points - origin).max() < _FARTHEST:
+        raise RadError(
+            f"scene {scene.id} reaches over {_FARTHEST / 1000:g} km from its middle. "
+            "Give metres, and mark missing steps invalid"
+        )
+    if max(np.abs(tracks.velocity).max(), tracks.size.max()) > _MOST:
+        raise RadError(
+            f"scene {scene.id} has a speed or a size over {_MOST:g}. Give m/s and metres"
+        )
 
 
 def _candidates(scene: Scene, egos: Egos, start: int, steps: int) -> list[int]:

@@ -13,9 +13,9 @@ SceneKind = Literal["natural", "safety", "efficiency"]
 
 class ImportSettings(Settings):
     source: Path
-    """A ScenarioNet .pkl file, or a folder tree of them."""
+    """A log or a folder tree of them: Waymo, Argoverse 2, GPUDrive, CommonRoad or ScenarioNet."""
     out: Path
-    """A new folder for the pack."""
+    """A new folder for the pack. After a stop, the same command continues."""
     egos: Egos = "all"
     """all: every well-observed moving vehicle; recorded: only the recording car."""
 

@@ -1,8 +1,8 @@
 """The `Scene` record: what every importer and the synthetic generator produce.
 
-Coordinates are in any right-handed world frame, and steps are 0.1 s apart. Points have two
-columns, or three with height. Each record checks itself and puts its arrays in one form, so that
-later code never meets padding, unwrapped headings or a missing height.
+Coordinates are in any right-handed world frame. Points have two columns, or three with height. Each
+record checks itself and puts its arrays in one form, so that later code never meets padding,
+unwrapped headings or a missing height.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from rad.errors import RadError
 from rad.physics.frames import wrap_all
 
 MAX_AGENTS = 5_000
-MAX_STEPS = 6_000
+MAX_STEPS = 20_000
+MAX_SAMPLES = 10_000_000
+"""Agents times steps."""
+MAX_SECONDS = 600
 
 Points = Float[np.ndarray, "point 3"]
 
@@ -53,10 +56,7 @@ class Tracks:
         self.valid = np.asarray(self.valid, bool)
         _require(self.valid.ndim == 2, "valid must have the shape (agents, steps)")
         agents, steps = self.valid.shape
-        _require(
-            0 < agents <= MAX_AGENTS, f"it has {agents} agents, and the range is 1 to {MAX_AGENTS}"
-        )
-        _require(0 < steps <= MAX_STEPS, f"it has {steps} steps, and the range is 1 to {MAX_STEPS}")
+        require_size(agents, steps)
         _require(len(set(self.ids)) == len(self.ids) == agents, "each agent needs an id of its own")
         self.kinds = _codes("kinds", self.kinds, (agents,), len(Kind))
         seen = self.valid.sum(axis=1) > 0
@@ -119,6 +119,8 @@ class Scene:
     route: Lane | None = None
     """Where navigation sent the recording car. By default it is worked out from the log."""
     family: str = "log"
+    times: Float[np.ndarray, " step"] | None = None
+    """In seconds. By default, steps are 0.1 s apart."""
 
     def __post_init__(self) -> None:
         agents, steps = self.tracks.valid.shape
@@ -127,8 +129,18 @@ class Scene:
             self.recorder is None or 0 <= self.recorder < agents, "the recorder is not an agent"
         )
         _require(bool(self.tracks.valid.any()), "no agent is ever observed")
+        if self.times is not None:
+            self.times = _numbers("times", self.times, (steps,), np.ones(steps, bool))
         for signal in self.signals:
             signal.lights = _codes("lights", signal.lights, (steps,), len(Light))
+
+
+def require_size(agents: int, steps: int) -> None:
+    _require(
+        0 < agents <= MAX_AGENTS, f"it has {agents} agents, and the range is 1 to {MAX_AGENTS}"
+    )
+    _require(0 < steps <= MAX_STEPS, f"it has {steps} steps, and the range is 1 to {MAX_STEPS}")
+    _require(agents * steps <= MAX_SAMPLES, f"its agents times its steps pass {MAX_SAMPLES:,}")
 
 
 def _require(holds: bool, otherwise: str) -> None:

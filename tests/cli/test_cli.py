@@ -78,7 +78,7 @@ def test_a_setting_overrides_its_preset(preset):
         ("compare a=. b=.", "not the folder of an evaluation"),
         ("eval out=o suite=. policy=expert", "is not a pack"),
         ("eval out=o suite=. policy=best", "Choose from trained, imitation"),
-        ("import out=o source=.", "holds no ScenarioNet"),
+        ("import out=o source=.", "holds no logs that rad reads"),
         ("import out=o source=nowhere", "does not exist"),
     ],
 )

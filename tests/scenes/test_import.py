@@ -91,7 +91,7 @@ def test_an_import_keeps_what_it_can_and_lists_the_rest(tmp_path, capsys):
     for expected in (
         "3 file(s)",
         "foreign.pkl: not a ScenarioNet",
-        "holed.pkl: a malformed",
+        "holed.pkl: cut short, or a malformed",
         "test-split.pkl: scene made has no future",
     ):
         assert expected in err

@@ -5,7 +5,7 @@ import pytest
 
 from rad import RadError
 from rad.scenes.clips import cut
-from rad.scenes.importers.resampling import resample_tracks, ticks
+from rad.scenes.resampling import resample_tracks, ticks
 from rad.scenes.scene import Kind, Lane, RoadMap
 from tests.worlds import STEPS, TIME, line, mover, pack_of, scene_with
 
@@ -30,7 +30,7 @@ def test_what_invalid_steps_hold_never_reaches_a_pack(tmp_path, padding):
         ({"size": np.array([[4, -1]])}, "must be positive"),
         ({"kinds": np.array([9])}, "kinds must be codes"),
         ({"ids": ["a", "b"]}, "id of its own"),
-        ({"valid": np.ones((1, 7000))}, "7000 steps"),
+        ({"valid": np.ones((1, 27000))}, "27000 steps"),
     ],
 )
 def test_bad_tracks_are_refused_by_name(change, message):

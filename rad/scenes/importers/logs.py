@@ -1,114 +1,137 @@
-"""`rad import`: log files to a pack."""
+"""`rad import`: log files to a pack.
+
+Each lot of the logs becomes a small pack within out=, which a stopped import finds again. The lots
+are then joined.
+"""
 
 import gc
+import hashlib
+import json
 import os
+import shutil
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
 
 from rad.errors import RadError
 from rad.scenes.clips import CutScene, cut
 from rad.scenes.config import Egos, ImportSettings
-from rad.scenes.importers.scenarionet import INDEX_FILES, read_scenarionet
+from rad.scenes.importers.formats import PIECE, Piece, pieces_of
+from rad.scenes.importers.report import ImportReport
 from rad.scenes.pack import Pack, write_pack
 from rad.scenes.parallel import each_made
+from rad.scenes.scene import Scene
+from rad.storage import replace_file, require_unused
 
-_LARGEST_FILE = 1 << 30
-
-
-@dataclass
-class ImportReport:
-    """What became of everything that is not in the pack."""
-
-    unreadable: dict[Path, str] = field(default_factory=dict)
-    refused_egos: Counter[str] = field(default_factory=Counter)
-    without_ego: int = 0
-    duplicates: int = 0
-
-    def failures(self) -> str:
-        lines = [f"  {file}: {reason}." for file, reason in self.unreadable.items()]
-        return "\n".join([f"{len(lines)} file(s) could not be imported:", *lines]) if lines else ""
-
-    def left_out(self) -> list[str]:
-        counts = {f"egos left out ({why})": count for why, count in self.refused_egos.most_common()}
-        counts["scenes left out (no usable ego)"] = self.without_ego
-        counts["scenes left out (seen twice)"] = self.duplicates
-        return [f"  {what}: {count}" for what, count in counts.items() if count]
+_LOTS = ".import.partial"
+_MOST_FILES = 64  # in a lot
 
 
 def import_logs(settings: ImportSettings) -> tuple[Pack, ImportReport]:
     """Write every scene that can be read. The report lists the files that could not be."""
+    out, report = settings.out, ImportReport()
+    require_unused(out)
+    lots, home = list(_lots(pieces_of(settings.source))), (out / _LOTS).absolute()
+    home.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(home / "lock", timeout=0):
+            absolute = [
+                [piece._replace(file=piece.file.absolute()) for piece in lot] for lot in lots
+            ]
+            folders = each_made(
+                partial(_import, settings.egos, home), absolute, 10, "import", "lots"
+            )
+            pack = write_pack(out, _scenes(zip(lots, folders, strict=True), report, settings.egos))
+    except Timeout as error:
+        raise RadError(f"Another process is importing into {out}. Wait for it.") from error
+    except RadError:
+        shutil.rmtree(home)
+        if not any(out.iterdir()) and out.absolute() != Path.cwd():
+            out.rmdir()
+        raise
+    shutil.rmtree(home)
+    return pack, report
+
+
+def pack_scenes(
+    out: str | os.PathLike[str], scenes: Iterable[Scene], egos: Egos = "all"
+) -> tuple[Pack, ImportReport]:
+    """A new pack of scenes that you have built, and what was left out of it."""
+    if egos not in ("all", "recorded"):
+        raise RadError(f"egos={egos!r} is unknown. Choose all or recorded.")
     report = ImportReport()
-    return write_pack(settings.out, _scenes(_files(settings.source), settings.egos, report)), report
+
+    def wanted() -> Iterator[CutScene]:
+        for scene, refused in (cut(each, egos) for each in scenes):
+            if report.admits(scene.id, refused, bool(scene.clips)):
+                yield scene
+        report.require_clips(egos)
+
+    return write_pack(Path(out), wanted()), report
 
 
-def _raise(error: OSError) -> None:
-    raise error
+def _lots(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    lot: list[Piece] = []
+    for piece in pieces:
+        lot.append(piece)
+        if len(lot) == _MOST_FILES or sum(len(each.span) for each in lot) >= PIECE:
+            yield lot
+            lot = []
+    if lot:
+        yield lot
 
 
-def _files(source: Path) -> list[Path]:
-    if not source.exists():
-        raise RadError(f"source={source} does not exist. Give a log file or a folder of them.")
-    if source.is_file():
-        return [source]
-    files, visited = [], set()
-    for folder, subfolders, names in os.walk(source, onerror=_raise, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:  # a link back into the tree
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders.sort()
-        scenarios = (name for name in names if name.endswith(".pkl") and name not in INDEX_FILES)
-        files += [Path(folder, name) for name in sorted(scenarios) if not name.startswith(".")]
-    if not files:
-        raise RadError(
-            f"{source} holds no ScenarioNet scenarios (*.pkl). Convert logs with ScenarioNet first."
-        )
-    return files
-
-
-def _read(egos: Egos, file: Path) -> tuple[CutScene, Counter[str]] | str:
-    """The file's clips and refused egos, or why it cannot be read."""
-    collecting = gc.isenabled()
+def _import(egos: Egos, home: Path, lot: list[Piece]) -> Path:
+    """Returns the lot's folder, named by all that decides what it holds."""
+    stamps = [(piece, piece.file.exists() and piece.file.stat().st_mtime_ns) for piece in lot]
+    folder = home / hashlib.sha256(ascii((egos, stamps)).encode()).hexdigest()[:24]
+    if (folder / "notes.json").exists() and not _notes(folder)["faults"]:  # which may be mended now
+        return folder
+    shutil.rmtree(folder, ignore_errors=True)
+    notes: dict[str, list[Any]] = {"scenes": [], "faults": []}
+    usable, collecting = [], gc.isenabled()
     gc.disable()  # scanning a scenario's thousands of dicts would take a quarter of the time
     try:
-        if file.stat().st_size > _LARGEST_FILE:
-            return "larger than the limit of 1 GiB for one scenario"
-        if file.suffix != ".pkl":
-            return "not a ScenarioNet .pkl file. Convert it with ScenarioNet first"
-        return cut(read_scenarionet(file), egos)
-    except (RadError, OSError) as error:
-        return str(error)
+        for index, piece in enumerate(lot):
+            for scene in piece.scenes():
+                try:
+                    if isinstance(scene, str):
+                        raise RadError(scene)
+                    clips, refused = cut(scene, egos)
+                except RadError as error:
+                    notes["faults"].append((index, str(error)))
+                    continue
+                notes["scenes"].append((clips.id, refused, bool(clips.clips)))
+                usable += [clips] if clips.clips else []
     finally:
         if collecting:
             gc.enable()
+    if usable:
+        write_pack(folder / "pack", usable)
+    replace_file(folder / "notes.json", json.dumps(notes).encode())
+    return folder
 
 
-def _scenes(files: list[Path], egos: Egos, report: ImportReport) -> Iterator[CutScene]:
-    seen: set[str] = set()
-    results = each_made(
-        partial(_read, egos), [file.absolute() for file in files], 150, "import", "files"
-    )
-    for file, result in zip(files, results, strict=True):
-        if isinstance(result, str):
-            report.unreadable[file] = result
-            continue
-        scene, refused = result
-        if scene.id in seen:
-            report.duplicates += 1
-            continue
-        seen.add(scene.id)
-        report.refused_egos += refused
-        if scene.clips:
-            yield scene
-        else:
-            report.without_ego += 1
-    if len(seen) == report.without_ego:
-        hint = " Try egos=all." if seen and egos == "recorded" else ""
-        raise RadError(
-            "\n".join(
-                [f"No clip could be imported.{hint}", *report.left_out(), report.failures()]
-            ).strip()
-        )
+def _notes(folder: Path) -> dict[str, list[Any]]:
+    return json.loads((folder / "notes.json").read_bytes())
+
+
+def _scenes(
+    done: Iterable[tuple[list[Piece], Path]], report: ImportReport, egos: Egos
+) -> Iterator[CutScene]:
+    for lot, folder in done:
+        notes = _notes(folder)
+        for index, reason in notes["faults"]:
+            report.unreadable.setdefault(lot[index].file, reason)
+        pack = Pack(folder / "pack") if (folder / "pack").exists() else None
+        stored = pack.select(np.arange(len(pack))) if pack else iter(())
+        for name, refused, has_clips in notes["scenes"]:
+            scene = next(stored) if has_clips else None
+            if report.admits(name, Counter(refused), has_clips) and scene:
+                yield scene
+    report.require_clips(egos)
