@@ -7,7 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rad.bevwarp.grid import Grid as Grid
     from rad.bevwarp.observer import Observation as Observation
+    from rad.bevwarp.stored import FeatureFrame as FeatureFrame
+    from rad.bevwarp.stored import write_features as write_features
     from rad.cli.api import ablate as ablate
     from rad.cli.api import compare as compare
     from rad.cli.api import evaluate as evaluate
@@ -15,8 +18,10 @@ if TYPE_CHECKING:
     from rad.cli.api import mine as mine
     from rad.cli.api import replay as replay
     from rad.cli.api import split as split
+    from rad.cli.api import store as store
     from rad.cli.api import synth as synth
     from rad.cli.api import train as train
+    from rad.cli.api import trust as trust
     from rad.errors import RadError as RadError
     from rad.evaluation.observing import observe as observe
     from rad.generator.network import Candidates as Candidates
@@ -39,13 +44,15 @@ _HOMES = {
     **dict.fromkeys(
         ("compare", "evaluate", "import_logs", "mine", "split", "synth", "train"), "cli.api"
     ),
-    **dict.fromkeys(("ablate", "replay"), "cli.api"),
+    **dict.fromkeys(("ablate", "replay", "store", "trust"), "cli.api"),
     **dict.fromkeys(("Generator", "Policy", "Scorer"), "rollout.policy"),
     "Candidates": "generator.network",
     **dict.fromkeys(
         ("Kind", "Lane", "Light", "RoadMap", "Scene", "Signal", "Tracks"), "scenes.scene"
     ),
     "pack_scenes": "scenes.importers.logs",
+    **dict.fromkeys(("FeatureFrame", "write_features"), "bevwarp.stored"),
+    "Grid": "bevwarp.grid",
     "observe": "evaluation.observing",
     "Observation": "bevwarp.observer",
     "Pack": "scenes.pack",

@@ -66,11 +66,12 @@ class BevWarpVectorEnv(VectorEnv):
         action: Literal["manoeuvre", "plan"] = "manoeuvre",
         latch: int = 8,
         view: View = "warp",
+        traffic: Literal["replay", "reactive"] = "replay",
     ) -> None:
         if observation not in ("dict", "flat") or action not in ("manoeuvre", "plan"):
             raise RadError("observation= must be dict or flat, and action= manoeuvre or plan.")
         self.num_envs, self._flat, self._plans = num_envs, observation == "flat", action == "plan"
-        self._driving = DrivingSettings(latch=latch, view=view)
+        self._driving = DrivingSettings(latch=latch, view=view, traffic=traffic)
         self.pack = suite if isinstance(suite, Pack) else open_suite(Path(suite))
         self._observer = Observer(self.pack, Grid(), view, torch.device("cpu"))
         self._begin(np.zeros(num_envs, int))
@@ -112,6 +113,7 @@ class BevWarpVectorEnv(VectorEnv):
         if given.shape != self.action_space.shape or not given.isfinite().all():
             raise RadError(f"Actions must be finite, and of the shape {self.action_space.shape}.")
         plans = given.clamp(-_FARTHEST, _FARTHEST) if self._plans else manoeuvres(self._seen, given)
+        self._state["reactive"] = self._driving.traffic == "reactive"
         over = self._state["steps_left"] == 0
         self._state = state = step(self.pack, self._state, plans.numpy(), self._driving.latch)
         state[over] = logged_state(self.pack, self._draw(over.sum()))

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 VERBATIM = "verbatim"
 """Marks text that the command line passes on as typed, as it does paths."""
+DERIVED = "derived"
+"""Marks a field that rad fills in, and the command line does not offer."""
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
 
 

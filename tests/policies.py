@@ -92,3 +92,17 @@ def hanging_once():
 
 def always_dying():
     return _faulty(_die, 99)
+
+
+def mixing(seed=0):
+    """Features at half the raster's resolution."""
+    torch.manual_seed(seed)
+    return torch.nn.Conv2d(8, 5, 2, 2)
+
+
+def other_mixing():
+    return mixing(1)
+
+
+def unchanged():
+    return torch.nn.Identity()

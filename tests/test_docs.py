@@ -8,7 +8,7 @@ import rad
 from tests.isolation import ROOT
 
 
-@pytest.mark.parametrize("page", ["data", "gymnasium"])
+@pytest.mark.parametrize("page", ["data", "features", "gymnasium"])
 def test_a_pages_examples_run(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     rad.synth(out="packs/hazards", kind="safety", count=4)

@@ -38,7 +38,13 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
     design, out, name = Design(study, settings, compose), settings.out, Path(settings.study).stem
     trains = study.command == "train"
     trials = TrainingTrials(design) if trains else EvaluationTrials(design)
-    begun = {"study": name, "preset": settings.preset, "view": settings.view, **trials.inputs}
+    begun = {
+        "study": name,
+        "preset": settings.preset,
+        "view": settings.view,
+        "traffic": settings.traffic,
+        **trials.inputs,
+    }
     with claim(out, "study", begun, settings):
         sets = trials.run()
         findings = findings_of(design, sets, trials.milliseconds)
@@ -46,7 +52,7 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
         shown = [list(dict.fromkeys(trial.results(clips) for trial in firsts)) for clips in sets]
         mark_shown(out, shown)
         exhibits = [
-            Exhibit.of(*sides, pack=trials.packs.get(clips))
+            Exhibit.of(*sides, pack=trials.packs.get(clips), features=settings.features)
             for clips, sides in zip(sets, shown, strict=True)
         ]
         found = Ablation(
@@ -62,7 +68,10 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
             sections.append(Section(title, plots=[figure]))
             for kind in _PLOTS:
                 replace_file(out / "plots" / f"{file}.{kind}", rendered(figure, kind))
-        facts = {key: getattr(settings, key) for key in ("checkpoint", "data", "preset", "view")}
+        facts = {
+            key: getattr(settings, key)
+            for key in ("checkpoint", "data", "preset", "view", "traffic", "features")
+        }
         named = any("checkpoint" in study.shared | arm.changes for arm in design.arms)
         if not (settings.checkpoint or settings.data or named):
             facts["checkpoint"] = "the bundled planner"

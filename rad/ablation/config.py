@@ -1,12 +1,13 @@
 """Settings of `rad ablate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from rad.bevwarp.grid import View
 from rad.cluster.config import PlaceSettings
+from rad.rollout.config import Features
 from rad.settings import VERBATIM, Seed
 
 
@@ -37,6 +38,10 @@ class AblateSettings(PlaceSettings):
     """Generators of your own, likewise."""
     view: View | None = None
     """warp or exact, for every arm."""
+    traffic: Literal["replay", "reactive"] | None = None
+    """replay or reactive, for every arm."""
+    features: Features = "raster"
+    """As for `rad eval`. A training study on other features needs checkpoint= or data=."""
     workers: int | None = Field(None, ge=0, le=1024)
     """Training trials run at once as Ray tasks (default: one for each core), or else rollout
     workers (default: 0, or 8 on a cluster). With 0, all runs in this process."""

@@ -24,7 +24,19 @@ Compose = Callable[[str, list[str]], Any]
 GENERATOR = "generator"
 """The folder, within a training study's, of the run that every arm starts from."""
 
-_OWNED = {"out", "workers", "learners", "device", "seed", "suite", "data", "val", "init", "report"}
+_OWNED = {
+    "out",
+    "workers",
+    "learners",
+    "device",
+    "seed",
+    "suite",
+    "data",
+    "val",
+    "init",
+    "report",
+    "features",
+}
 _PRE_TRAINING = (
     "model.encoder.",
     "model.generator.",
@@ -116,7 +128,7 @@ class Design:
         for key, value in changes.items():
             if key in _OWNED or key.startswith("ray."):
                 raise RadError(f"A study may not set {key}, which `rad ablate` decides.")
-            if key in ("view", "preset") and getattr(given, key) not in (None, value):
+            if key in ("view", "traffic", "preset") and getattr(given, key) not in (None, value):
                 raise RadError(f"The study sets {key}={value}. Leave out {key}= or change it.")
             if key.startswith(_PRE_TRAINING) and (key in own or not pre_trains):
                 raise RadError(
@@ -130,7 +142,9 @@ class Design:
         given = self.settings
         training = self.study.command == "train"
         passed = ("data", "val", "preset") if training else ("checkpoint", "suite")
-        words = {key: getattr(given, key) for key in (*passed, "view", "device")}
+        words = {
+            key: getattr(given, key) for key in (*passed, "view", "traffic", "features", "device")
+        }
         words |= {
             "out": given.out,
             "workers": 0,

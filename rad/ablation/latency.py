@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from rad.ablation.design import Trial
+from rad.bevwarp.features import open_features
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import State, logged_state
 from rad.evaluation.evaluate import Evaluation
@@ -42,7 +43,8 @@ def _timer(
     trial: Trial, checkpoint: Path, parts: Parts, pack: Pack, device: torch.device
 ) -> Callable[[State], float]:
     planner, count = Planner.load(checkpoint, trial.stage).to(device), trial.settings.candidates
-    observer = Observer(pack, planner.settings.encoder.grid, trial.settings.view, device)
+    source = open_features(trial.settings.features, device)
+    observer = Observer(pack, planner.settings.encoder.grid, trial.settings.view, device, source)
 
     def seconds(state: State) -> float:
         seen, seeds, started = observer.observe(state), derive(state["clip"]), time.perf_counter()

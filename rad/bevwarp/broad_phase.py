@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from rad.bevwarp.traffic import CATCH_UP
 from rad.physics.boxes import Box, distance_to, extent, overlap
 from rad.physics.frames import Frame, local_from_world, world_from_local
 from rad.physics.jit import Record, Records, kernel, wide
@@ -60,7 +61,7 @@ def _may_enter(agent: Record, track: Records, area: Box) -> bool:
         if not sample.valid:
             continue
         if sweep.along == 0:  # the first sighting, which is enough for most agents
-            reach = (agent.length + agent.width) / 2 + agent.stride * (len(track) - step)
+            reach = (agent.length + agent.width) / 2 + CATCH_UP * agent.stride * (len(track) - step)
             if distance_to(area, wide(sample.x), wide(sample.y)) > reach:
                 return False
         sweep = widened(sweep, area.frame, agent_box(agent, sample))

@@ -10,7 +10,8 @@ import numpy as np
 from jaxtyping import Float, Float32, Int
 
 from rad.bevwarp.state import STATE, State, logged_arc
-from rad.bevwarp.world import drive
+from rad.bevwarp.traffic import room_for
+from rad.bevwarp.world import drive, in_traffic
 from rad.physics.bicycle import HALF_WHEELBASE
 from rad.physics.ilqr import Workspace, track, workspace
 from rad.physics.jit import Record, Records, kernel, record
@@ -59,6 +60,7 @@ def counterfactuals(
         np.empty((HORIZON, 2)),
         workspace(),
         np.empty(MAX_AGENTS, np.int64),
+        room_for(pack, state),
     )
     return outcomes
 
@@ -85,14 +87,16 @@ def _label(
     controls: Float[np.ndarray, "step 2"],
     outcome: Record,
     found: Int[np.ndarray, " agent"],
+    room: Records,
 ) -> None:
     first, hit, blamed = ego.step, False, False
     for span in range(len(controls) // _SPAN):
         end, near_miss = (span + 1) * _SPAN, False
         ego.offroad = ego.offroute = ego.ran_red = ego.uncomfortable = False
+        met = in_traffic(clip, ego, controls[end - _SPAN : end], _NEAR_MISS, room, None)
         while ego.step - first < end:
             ego.collided = ego.at_fault = False
-            drive(clip, ego, controls[ego.step - first : end], _NEAR_MISS, found, None)
+            drive(met, ego, controls[ego.step - first : end], _NEAR_MISS, found, None)
             blamed |= ego.at_fault and not hit
             hit |= ego.collided
             near_miss |= ego.latch_ttc < _NEAR_MISS
@@ -109,16 +113,17 @@ def _label_all(
     candidates: Float32[np.ndarray, "episode plan 8 2"],
     outcomes: Records,
     copy: State,
-    room: Float[np.ndarray, "step 2"],
+    horizon: Float[np.ndarray, "step 2"],
     work: Workspace,
     found: Int[np.ndarray, " agent"],
+    room: Records,
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
         clip = clip_of(pack, ego.clip)
         axle = HALF_WHEELBASE * clip.scene.agents[clip.ego].length
-        controls = room[: _SPAN * _label_expert(clip, ego, outcomes[i])]
+        controls = horizon[: _SPAN * _label_expert(clip, ego, outcomes[i])]
         for m in range(candidates.shape[1]):
             track(work, candidates[i, m], ego.speed, ego.slip, axle, controls)
             copy[0] = state[i]
-            _label(clip, copy[0], controls, outcomes[i, m], found)
+            _label(clip, copy[0], controls, outcomes[i, m], found, room)

@@ -11,6 +11,7 @@ from rad.physics.frames import frame_at, local_from_world, norm, rotate_into, sa
 from rad.physics.jit import kernel, wide
 from rad.physics.plans import POINTS, STRIDE, Plans
 from rad.scenes.pack import Pack, PackTables, clip_of
+from rad.scenes.scene import Kind
 
 SECTORS = 8
 """Five bands ahead of the ego, from right to left, then three behind it."""
@@ -85,3 +86,23 @@ def _nearest_agents(
             if nearer and same_level(wide(sample.z - samples[clip.ego, ego.step].z), norm(x, y)):
                 slot[0], slot[1], slot[2] = 1.0, x, y
                 slot[3], slot[4] = rotate_into(frame, wide(sample.vx), wide(sample.vy))
+
+
+def vehicles_in_view(pack: Pack, state: State, grid: Grid) -> list[Float32[np.ndarray, "box 5"]]:
+    """For each episode, the logged x, y, heading, length and width of each, in the ego's frame."""
+    tables, found = pack.tables, []
+    for ego in state:
+        clip = tables.clips[ego["clip"]]
+        scene = tables.scenes[clip["scene"]]
+        agents = tables.agents[slice(*scene["agents"])]
+        now = tables.samples[slice(*scene["samples"])][ego["step"] :: scene["steps"]]
+        turn = np.exp(-1j * ego["heading"])
+        place = (now["x"] - ego["x"] + 1j * (now["y"] - ego["y"])) * turn
+        seen = (now["valid"] > 0) & (agents["kind"] == Kind.VEHICLE)
+        seen &= (-grid.behind < place.real) & (place.real < grid.ahead)
+        seen &= (-grid.right < place.imag) & (place.imag < grid.left)
+        seen[clip["ego"]] = False
+        heading = np.angle((now["cos"] + 1j * now["sin"]) * turn)
+        columns = place.real, place.imag, heading, agents["length"], agents["width"]
+        found.append(np.column_stack(columns)[seen].astype(np.float32))
+    return found

@@ -1,8 +1,7 @@
 """What a planner is shown: the BEV map at its pose, its route and its own state."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,15 @@ import torch
 from jaxtyping import Float, Float32
 from torch import Tensor
 
+from rad.bevwarp.features import Anchors, FeatureSource, Raster
 from rad.bevwarp.grid import Grid, View
-from rad.bevwarp.raster import CHANNELS, Poses, rasterise
-from rad.bevwarp.state import State
+from rad.bevwarp.raster import Poses, rasterise
+from rad.bevwarp.signature import RASTER
+from rad.bevwarp.state import AGENT, State
 from rad.bevwarp.warp import blind_share, bounds, sampling_matrices, warp, windows
 from rad.errors import RadError
 from rad.physics.frames import frame_at, local_from_world
-from rad.physics.jit import kernel, wide
+from rad.physics.jit import kernel
 from rad.physics.paths import SPACING, frame_on, value_at
 from rad.scenes.pack import Pack, PackTables, clip_of
 from rad.scenes.routes import SPEED_LIMIT
@@ -41,10 +42,10 @@ class Observation(NamedTuple):
     speed_limit: Float[Tensor, " batch"]
     """In m/s, or 0 if unknown."""
 
-    def checked(self, grid: Grid) -> "Observation":
+    def checked(self, grid: Grid, channels: int) -> "Observation":
         """As float32 tensors, refusing shapes that do not fit the grid or one another."""
         parts = [torch.as_tensor(part, dtype=torch.float32) for part in self]
-        rows = (CHANNELS, *grid.shape), (ROUTE_POINTS, 2), (), (), (2,), ()
+        rows = (channels, *grid.shape), (ROUTE_POINTS, 2), (), (), (2,), ()
         for name, part, row in zip(self._fields, parts, rows, strict=True):
             if part.shape != (*parts[0].shape[:1], *row):
                 wanted = " x ".join(map(str, ("batch", *row)))
@@ -68,10 +69,14 @@ class Observer:
     grid: Grid
     view: View
     device: torch.device
+    features: FeatureSource = field(default_factory=Raster)
 
     def observe(self, state: State) -> Observation:
         route, ego = map(self._sent, self._describe(state))
-        bev = self._warped(state) if self.view == "warp" else self._exact(state)
+        if self.view == "exact" and self.features.signature == RASTER:
+            bev = self._sent(rasterise(self.pack, state, _poses(state), self.grid))
+        else:
+            bev = self._warped(state)
         return Observation(bev, route, ego[:, 0], ego[:, 1], ego[:, 2:4], ego[:, 4])
 
     def routes(self, state: State) -> Float32[np.ndarray, "episode 64 2"]:
@@ -79,15 +84,15 @@ class Observer:
 
     def references(self, state: State) -> Tensor:
         """The whole logged maps, of which observations are warped."""
-        logged, grid = self._matrices(state)[0], self.grid.reference()
-        return self._sent(rasterise(self.pack, state["clip"], state["step"], logged, grid))
+        poses = self.features.anchors(self.pack, state).poses
+        return self.features.maps(self.pack, state, poses, self._reference, None)
 
     def corners(self, state: State) -> Float[np.ndarray, "episode 4 2"]:
         """Of each view, as a column and a row of its reference map, which spans [-1, 1]."""
         grid = self.grid
         x, y = (grid.ahead, -grid.behind), (grid.left, -grid.right)
         corners = np.array([np.repeat(x, 2), (*y, *y[::-1]), np.ones(4)])
-        return (self._matrices(state)[1] @ corners).mT
+        return (replace(self, view="warp")._matrices(state)[1] @ corners).mT
 
     def blind_share(self, state: State) -> Float[np.ndarray, " episode"]:
         """The share of each episode's cells for which the log has no source."""
@@ -104,36 +109,40 @@ class Observer:
         _describe(self.pack.tables, np.ascontiguousarray(state), routes, own)
         return routes, own
 
-    def _exact(self, state: State) -> Tensor:
-        return self._sent(
-            rasterise(self.pack, state["clip"], state["step"], _poses(state), self.grid)
-        )
-
     def _warped(self, state: State) -> Tensor:
-        clips, steps, reference = state["clip"], state["step"], self.grid.reference()
-        logged, matrices = self._matrices(state)
+        (poses, ages), matrices = self._matrices(state)
+        signature, reference = self.features.signature, self._reference
         needed = windows(matrices, reference, self.grid)
-        bev = torch.empty((len(state), CHANNELS, *self.grid.shape), device=self.device)
+        bev = torch.empty((len(state), signature.observed, *self.grid.shape), device=self.device)
+        # An episode shares its frame with the one before, unless either has a world of its own.
+        own = state["delays"][..., AGENT].any(axis=1) | (self.view == "exact")
+        frames = np.where(own, -2 - np.arange(len(state)), state["step"])
         for rows in _groups(
-            clips, steps, _CACHED_VIEWS if self.device.type == "cpu" else len(state)
+            state["clip"], frames, _CACHED_VIEWS if self.device.type == "cpu" else len(state)
         ):
             first, each = rows[:, 0], needed[rows]
             window = np.stack([each[..., 0].min(axis=1), each[..., 1].max(axis=1)], axis=-1)
-            frames = rasterise(
-                self.pack, clips[first], steps[first], logged[first], reference, window
-            )
-            bev[torch.from_numpy(rows)] = warp(
-                self._sent(frames), self._sent(matrices[rows]), self.grid
-            )
+            maps = self.features.maps(self.pack, state[first], poses[first], reference, window)
+            views = warp(maps.to(self.device), self._sent(matrices[rows]), self.grid)
+            bev[torch.from_numpy(rows), : signature.channels] = views
+        if signature != RASTER:
+            whole = torch.ones((1, 1, *reference.shape), device=self.device)
+            bev[:, -2] = mask = warp(whole, self._sent(matrices)[None], self.grid)[0, :, 0]
+            bev[:, -1] = mask * self._sent(ages)[:, None, None]
         return bev
 
     def _sent(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
-    def _matrices(self, state: State) -> tuple[Poses, np.ndarray]:
-        logged = np.empty((len(state), 3))
-        _logged_poses(self.pack.tables, np.ascontiguousarray(state), logged)
-        return logged, sampling_matrices(logged, _poses(state), self.grid.reference(), self.grid)
+    @property
+    def _reference(self) -> Grid:
+        return self.features.reference(self.grid)
+
+    def _matrices(self, state: State) -> tuple[Anchors, np.ndarray]:
+        anchors = self.features.anchors(self.pack, state)
+        if self.view == "exact":
+            anchors = anchors._replace(poses=_poses(state))
+        return anchors, sampling_matrices(anchors.poses, _poses(state), self._reference, self.grid)
 
 
 def _poses(state: State) -> Poses:
@@ -147,15 +156,6 @@ def _groups(clips: np.ndarray, steps: np.ndarray, views: int) -> Iterator[np.nda
     for length in np.unique(lengths):
         rows, frames = starts[lengths == length, None] + np.arange(length), max(views // length, 1)
         yield from (rows[first : first + frames] for first in range(0, len(rows), frames))
-
-
-@kernel
-def _logged_poses(pack: PackTables, state: State, poses: Poses) -> None:
-    for i in range(len(state)):
-        clip = clip_of(pack, state[i].clip)
-        logged = clip.scene.samples[clip.ego, state[i].step]
-        poses[i, 0], poses[i, 1] = logged.x, logged.y
-        poses[i, 2] = math.atan2(wide(logged.sin), wide(logged.cos))
 
 
 @kernel

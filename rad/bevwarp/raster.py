@@ -12,6 +12,8 @@ import numpy as np
 from jaxtyping import Float, Float32, Int
 
 from rad.bevwarp.grid import Grid
+from rad.bevwarp.state import State
+from rad.bevwarp.traffic import PAST, any_delayed, as_it_is, room_for, with_samples
 from rad.physics.boxes import Box, extent
 from rad.physics.frames import (
     DT,
@@ -47,7 +49,6 @@ class Channel(IntEnum):
 
 CHANNELS = len(Channel)
 
-_BEFORE = 5  # steps
 _TREND = 3  # steps over which an agent's acceleration is measured
 _ACCELERATIONS = (-8.0, 2.0)
 _MOVING = 0.5  # m/s, above which an agent is taken to face the way that it goes
@@ -69,19 +70,18 @@ class _Canvas(NamedTuple):
 
 def rasterise(
     pack: Pack,
-    clips: Int[np.ndarray, " view"],
-    steps: Int[np.ndarray, " view"],
+    state: State,
     poses: Poses,
     grid: Grid,
     windows: Windows | None = None,
 ) -> Float32[np.ndarray, "view channel row column"]:
-    """Each clip's scene at its step, from its pose. Cells outside `windows` are undefined."""
-    maps = np.empty((len(clips), CHANNELS, *grid.shape), np.float32)
+    """Each episode's scene as it is now, from a pose. Cells outside `windows` are undefined."""
+    maps = np.empty((len(state), CHANNELS, *grid.shape), np.float32)
     if windows is None:
-        windows = np.tile([[0, grid.shape[0]], [0, grid.shape[1]]], (len(clips), 1, 1))
+        windows = np.tile([[0, grid.shape[0]], [0, grid.shape[1]]], (len(state), 1, 1))
     corner = (0.5 * grid.cell - grid.behind, 0.5 * grid.cell - grid.right)
-    clips, steps = np.ascontiguousarray(clips), np.ascontiguousarray(steps)
-    _draw_all(pack.tables, clips, steps, poses, windows, corner, grid.cell, maps)
+    state, room = np.ascontiguousarray(state), room_for(pack, state)
+    _draw_all(pack.tables, state, poses, windows, corner, grid.cell, room, maps)
     return maps
 
 
@@ -206,7 +206,7 @@ def _draw_scene(canvas: _Canvas, scene: SceneTables, ego: int, step: int) -> Non
     for j in range(len(scene.agents)):
         if j != ego:
             agent, track = scene.agents[j], scene.samples[j]
-            _draw_agent(canvas, Channel.AGENTS_BEFORE.value, agent, track[max(step - _BEFORE, 0)])
+            _draw_agent(canvas, Channel.AGENTS_BEFORE.value, agent, track[max(step - PAST, 0)])
             _draw_agent(canvas, Channel.AGENTS.value, agent, track[step])
             _draw_forecast(canvas, agent, track[max(step - _TREND, 0)], track[step])
     for k in range(len(scene.signals)):
@@ -218,19 +218,21 @@ def _draw_scene(canvas: _Canvas, scene: SceneTables, ego: int, step: int) -> Non
 @kernel
 def _draw_all(
     pack: PackTables,
-    clips: Int[np.ndarray, " view"],
-    steps: Int[np.ndarray, " view"],
+    state: State,
     poses: Poses,
     windows: Windows,
     corner: tuple[float, float],
     cell: float,
+    room: Records,
     out: Float32[np.ndarray, "view channel row column"],
 ) -> None:
-    for n in range(len(clips)):
-        clip = clip_of(pack, clips[n])
+    for n in range(len(state)):
+        ego, logged = state[n], clip_of(pack, state[n].clip)
+        log = logged.scene.samples
+        clip = with_samples(logged, as_it_is(log, ego, room, ego.step) if any_delayed(ego) else log)
         scene, eye = clip.scene, frame_at(poses[n, 0], poses[n, 1], poses[n, 2])
         x, y = world_from_local(eye, corner[0], corner[1])
         rows, columns = (windows[n, 0, 0], windows[n, 0, 1]), (windows[n, 1, 0], windows[n, 1, 1])
-        z = wide(scene.samples[clip.ego, steps[n]].z)
+        z = wide(scene.samples[clip.ego, ego.step].z)
         canvas = _Canvas(out[n], Frame(x, y, eye.cos, eye.sin), cell, rows, columns, eye, z)
-        _draw_scene(canvas, scene, clip.ego, steps[n])
+        _draw_scene(canvas, scene, clip.ego, ego.step)

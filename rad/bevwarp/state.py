@@ -15,6 +15,11 @@ from rad.scenes.pack import Pack, PackTables, clip_of
 TTC_LIMIT = 3.0
 """T_max of eq. 12, in seconds (our choice)."""
 
+MOST_DELAYED = 16
+"""Vehicles at a time, in reactive traffic. Any others keep to their logs."""
+AGENT, AT, SPEED, ACCELERATION = range(4)
+"""Of a delayed vehicle: its index + 1 (0 for none), and the fractional step of its log it is at."""
+
 STATE = record(
     clip="i8",  # its index in the pack
     step="i8",  # of the scene's log
@@ -40,15 +45,19 @@ STATE = record(
     felt_forward="f8",  # smoothed accelerations and yaw rate, for comfort
     felt_lateral="f8",
     felt_yaw_rate="f8",
+    reactive="?",
+    delays=f"({MOST_DELAYED},4)f4",
 )
 State: TypeAlias = Records
 """An array of STATE."""
 
 FAULTS = ("collided", "offroad", "offroute", "ran_red")
 TRACE = record(
-    **dict.fromkeys(("x", "y", "heading", "speed", "ttc"), "f4"), **dict.fromkeys(FAULTS, "?")
+    **dict.fromkeys(("x", "y", "heading", "speed", "ttc"), "f4"),
+    **dict.fromkeys(FAULTS, "?"),
+    delays=f"({MOST_DELAYED},2)f4",
 )
-"""The ego after one step."""
+"""The ego and the delayed vehicles after one step."""
 
 _LOOK_BACK = 4  # steps over which the logged yaw rate is measured
 

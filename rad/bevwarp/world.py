@@ -1,4 +1,4 @@
-"""One latch of the world: track the plan, replay the log, and keep the score."""
+"""One latch of the world: track the plan, move the traffic, and keep the score."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -7,6 +7,15 @@ from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, edges_near, enclosing
 from rad.bevwarp.comfort import feel
 from rad.bevwarp.safety import is_at_fault, moved, runs_red, time_to_collision
 from rad.bevwarp.state import TRACE, TTC_LIMIT, State
+from rad.bevwarp.traffic import (
+    any_delayed,
+    as_it_is,
+    carry_on,
+    is_displaced,
+    react,
+    room_for,
+    with_samples,
+)
 from rad.physics.bicycle import HALF_WHEELBASE, Bicycle, advance
 from rad.physics.boxes import NEVER, Box
 from rad.physics.frames import DT, frame_at, local_from_world, wrap
@@ -34,7 +43,16 @@ def traced_step(pack: Pack, state: State, plans: Plans, latch: int) -> tuple[Sta
         raise ValueError(f"cannot run plans of the shape {plans.shape} for {latch} steps")
     state, traces = state.copy(), np.zeros((len(state), latch), TRACE)
     plans, found = np.ascontiguousarray(plans, np.float32), np.empty(MAX_AGENTS, np.int64)
-    _step(pack.tables, state, plans, traces, np.empty((latch, 2)), workspace(), found)
+    _step(
+        pack.tables,
+        state,
+        plans,
+        traces,
+        np.empty((latch, 2)),
+        workspace(),
+        found,
+        room_for(pack, state),
+    )
     return state, traces
 
 
@@ -109,6 +127,34 @@ def _note(row: Record, ego: Record, ttc: float) -> None:
 
 
 @kernel
+def in_traffic(
+    clip: ClipView,
+    ego: Record,
+    controls: Float[np.ndarray, "step 2"],
+    foresight: float,
+    room: Records,
+    trace: Records | None,
+) -> ClipView:
+    """The clip as the ego will meet it under these controls. This moves its delayed vehicles on."""
+    log, agent, car = clip.scene.samples, clip.scene.agents[clip.ego], _car(ego)
+    end, copied = ego.step + len(controls), False
+    last, samples = end + round(foresight / DT), room[:0].reshape(0, 0)
+    for k in range(len(controls) * ego.reactive):
+        body = _body(car, agent)
+        if any_delayed(ego) or is_displaced(body, log[clip.ego, ego.step + k]):
+            if not copied:
+                samples, copied = as_it_is(log, ego, room, last), True
+            react(clip, samples, ego, ego.step + k, body, car.speed)
+            if trace is not None:
+                for slot, column in np.ndindex(trace[k].delays.shape):
+                    trace[k].delays[slot, column] = ego.delays[slot, column]
+        car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
+    if copied:
+        carry_on(log, samples, ego, end, last)
+    return with_samples(clip, samples if copied else log)
+
+
+@kernel
 def drive(
     clip: ClipView,
     ego: Record,
@@ -156,6 +202,7 @@ def _step(
     latched: Float[np.ndarray, "step 2"],
     work: Workspace,
     found: Int[np.ndarray, " agent"],
+    room: Records,
 ) -> None:
     for i in range(len(state)):
         ego = state[i]
@@ -163,4 +210,5 @@ def _step(
             clip, controls = clip_of(pack, ego.clip), latched[: ego.steps_left]
             axle = HALF_WHEELBASE * clip.scene.agents[clip.ego].length
             track(work, plans[i], ego.speed, ego.slip, axle, controls)
-            drive(clip, ego, controls, TTC_LIMIT, found, traces[i])
+            met = in_traffic(clip, ego, controls, TTC_LIMIT, room, traces[i])
+            drive(met, ego, controls, TTC_LIMIT, found, traces[i])

@@ -44,6 +44,16 @@ def replay(**settings: Any) -> Path:
     return _run("replay", settings)
 
 
+def trust(**settings: Any) -> "Summary":
+    """`rad trust`. Returns what trust.json holds."""
+    return _run("trust", settings).found
+
+
+def store(**settings: Any) -> Path:
+    """`rad store`. Returns the folder."""
+    return _run("store", settings)
+
+
 def import_logs(**settings: Any) -> "tuple[Pack, ImportReport]":
     """`rad import`. Returns the pack, and a report whose `unreadable` lists the files not in it."""
     return _run("import", settings)

@@ -55,6 +55,18 @@ COMMANDS = {
         "rad.report.config:ReplaySettings",
         "rad.report.replay:replay",
     ),
+    "trust": Command(
+        "Check how far the warp can be believed",
+        "out=trust/first [checkpoint=runs/first] [suite=NAME|PACK] [features=NAME]",
+        "rad.evaluation.config:TrustSettings",
+        "rad.report.trust:trust",
+    ),
+    "store": Command(
+        "Store a module's features of a pack",
+        "data=packs/mine features=module:factory out=features/mine",
+        "rad.evaluation.config:StoreSettings",
+        "rad.evaluation.storing:store",
+    ),
     "import": Command(
         "Turn driving logs into a pack",
         "source=logs/ out=packs/mine [egos=recorded]",

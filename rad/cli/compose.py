@@ -20,13 +20,15 @@ from pydantic.fields import FieldInfo
 from rad.cli.commands import COMMANDS
 from rad.errors import RadError
 from rad.evaluation.config import SUITE_NAMES
-from rad.settings import VERBATIM, Settings
+from rad.settings import DERIVED, VERBATIM, Settings
 from rad.storage import require_unused
 
 
 def fields(settings: type[Settings], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
     """Every setting, by its dotted name."""
     for name, field in settings.model_fields.items():
+        if DERIVED in field.metadata:
+            continue
         if isinstance(field.default, Settings):
             yield from fields(type(field.default), f"{prefix}{name}.")
         else:

@@ -1,5 +1,6 @@
 """What the commands print: help, and their closing words."""
 
+import itertools
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -65,6 +66,7 @@ def _imported(_: Any, result: Any) -> str:
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
     words = [f"{key}={getattr(settings, key)}" for key in ("policy", "generator", "chooser")]
     who = " ".join(word for word in words if not word.endswith(("=planner", "=discriminator")))
+    who += " in reactive traffic" * (settings.traffic == "reactive")
     who += " (privileged: it reads the logged future)" * settings.privileged
     heading = f"{who} on the {summary['clips']:,} clips of {summary['suite']}:"
     kept = "Add out=DIR to keep the results and get a report."
@@ -99,6 +101,11 @@ def _ablated(settings: Any, found: Any) -> str:
     return f"\n{found.table.markdown()}\n\n{found.caption}\n\n{_see_report(settings)}"
 
 
+def _trusted(settings: Any, found: Any) -> str:
+    parts = ((f"## {each.title}", each.note, _markdown(each.tables)) for each in found.sections)
+    return "\n\n".join([*filter(None, itertools.chain(*parts)), _see_report(settings)])
+
+
 def _see_report(settings: Any) -> str:
     return f"Open {settings.out / 'report.html'}. The results are beside it."
 
@@ -113,6 +120,8 @@ CLOSINGS: dict[str, Callable[[Any, Any], str]] = {
     "compare": _compared,
     "ablate": _ablated,
     "replay": lambda _, file: f"Wrote {file}.",
+    "trust": _trusted,
+    "store": lambda _, folder: f"Wrote {folder}.",
     "import": _imported,
     "synth": lambda _, pack: _pack(pack),
     "split": _packs,

@@ -72,4 +72,4 @@ class DenseSettings(Settings):
     scatter: float = Field(1.0, ge=0, le=2)
     """How far from the log rollouts start. At 1: about 0.5 s, 20% of the speed, and 0.4 m aside."""
     mirrored: float = Field(0.5, ge=0, le=1)
-    """The share of decisions learned with left and right swapped, if the grid is symmetric."""
+    """The share of decisions learned with left and right swapped, on a symmetric raster."""

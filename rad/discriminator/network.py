@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from rad.bevwarp.counterfactuals import SPANS, Event
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observation
-from rad.bevwarp.raster import CHANNELS
 from rad.discriminator.config import Costs
 from rad.discriminator.dense import OFF_PACE_UNIT, Judgement, utility
 from rad.perception.config import EncoderSettings
@@ -103,8 +102,8 @@ class Discriminator(nn.Module):
         width, self.costs = settings.width, costs
         self.encoder = SceneEncoder(settings)
         self.to_bev_tokens = nn.Conv2d(settings.channels, width, (4, 2), (4, 2))
-        self.digest = mlp(POINTS * (len(_BODY) * CHANNELS + _MOTION) + 1, 2 * width, width)
-        self.trajectory = TrajectoryEncoder(_MOTION + CHANNELS + settings.sampled, width)
+        self.digest = mlp(POINTS * (len(_BODY) * settings.inputs + _MOTION) + 1, 2 * width, width)
+        self.trajectory = TrajectoryEncoder(_MOTION + settings.inputs + settings.sampled, width)
         self.agents_to_map = CrossAttention(width, settings.heads)
         self.attentions = nn.ModuleList(CrossAttention(width, settings.heads) for _ in range(4))
         self.fuse = nn.Linear(5 * width, width)

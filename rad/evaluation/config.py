@@ -1,14 +1,15 @@
 """Settings of `rad eval`, `rad compare` and `rad mine`."""
 
-import re
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from rad.bevwarp.grid import Grid
 from rad.cluster.config import PlaceSettings
-from rad.rollout.config import DrivingSettings
-from rad.settings import Seed, Settings
+from rad.factories import FACTORY
+from rad.rollout.config import DrivingSettings, Features
+from rad.settings import Device, Seed, Settings
 
 SUITE_NAMES = ("safety-512", "efficiency-512")
 
@@ -46,7 +47,7 @@ class EvalSettings(RunningSettings, DrivingSettings):
     def _policy_can_run(self) -> Self:
         for key, names in _NAMES.items():
             value = getattr(self, key)
-            if value not in names and not re.fullmatch(r"[\w.]+:\w+", value):
+            if value not in names and not FACTORY.fullmatch(value):
                 raise ValueError(
                     f"{key}={value} is unknown. Choose from {', '.join(names)} or module:factory"
                 )
@@ -67,6 +68,41 @@ class CompareSettings(Settings):
     """Another, of the same clips. Differences are b - a."""
 
 
+class TrustSettings(RunningSettings):
+    out: Path
+    """A new folder, for both evaluations, trust.json and report.html."""
+    suite: Path = Path(SUITE_NAMES[0])
+    """safety-512, efficiency-512, or a pack."""
+    checkpoint: Path | None = None
+    """A training run. By default the bundled planner, or with other features, no driving."""
+    features: Features = "raster"
+    """raster, module:factory, or a folder of stored maps."""
+    traffic: Literal["replay", "reactive"] = "replay"
+    """As for `rad eval`."""
+    decoder_steps: int = Field(600, ge=10, le=1_000_000)
+    """Gradient steps of the head that decodes boxes."""
+
+
+class StoreSettings(Settings):
+    data: Path
+    """The pack whose clips get features."""
+    out: Path
+    """A new folder."""
+    features: Features = "raster"
+    """module:factory, or raster."""
+    val: Path | None = None
+    """Another pack."""
+    suite: Path | None = None
+    """Another pack, or a built-in suite."""
+    every: int = Field(5, ge=1, le=20)
+    """Steps between frames: 5 is 2 Hz."""
+    grid: Grid = Grid()
+    margin: bool = True
+    """Store the margin around the grid, which the warp reads when the ego is off the log."""
+    device: Device = "auto"
+    """auto, cpu, cuda or cuda:N."""
+
+
 class MiningSettings(Settings):
     latch: int = Field(1, ge=1, le=40)
     """Steps between random picks. The paper picks at every step."""
@@ -83,3 +119,5 @@ class MineSettings(RunningSettings, MiningSettings):
     """The run whose pre-trained generator drives."""
     out: Path
     """A new folder, which gets the packs safety and efficiency."""
+    features: Features = "raster"
+    """Those that the checkpoint was trained on."""

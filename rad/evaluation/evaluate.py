@@ -20,6 +20,7 @@ from rad.evaluation.suites import open_suite, suite_name
 from rad.hardware import pick_device
 from rad.rollout.config import BUNDLED, DrivingSettings
 from rad.rollout.drivers import STAGES, Parts
+from rad.rollout.fitting import features_for, require_trained_on
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import Stage, scene_keys, training_scenes
@@ -37,7 +38,7 @@ class Evaluation:
     @classmethod
     def of(cls, settings: EvalSettings, clips: Int[np.ndarray, " clip"] | None = None) -> Self:
         """Open and check all that the settings name. By default, every clip is driven."""
-        pick_device(settings.device)
+        source = features_for(settings, pick_device(settings.device))
         stage: Stage = "imitation" if settings.policy == "imitation" else "trained"
         learned = settings.policy == stage
         driver = _parts(settings, stage) if learned else driver_named(settings.policy)
@@ -47,6 +48,9 @@ class Evaluation:
         if checkpoint and learned and not settings.allow_training_scenes:
             _require_unseen(pack, checkpoint)
         clips = np.arange(len(pack)) if clips is None else clips
+        if snapshot and learned:
+            require_trained_on(snapshot.settings, source, settings)
+        source.require(pack, clips)
         job = Job(pack, clips, driver, settings, settings.seed)
         return cls(job, snapshot, settings.policy, checkpoint)
 

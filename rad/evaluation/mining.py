@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Int
 
+from rad.bevwarp.features import open_features
 from rad.bevwarp.rewards import ego_progress
 from rad.console import say
 from rad.errors import RadError
@@ -25,9 +26,12 @@ def mine_clips(
     planner: Planner,
     settings: MiningSettings,
     seed: int,
+    features: str,
 ) -> dict[str, np.ndarray]:
     """Drive each clip on random candidates, and keep those that turn out risky or slow."""
-    job = Job(pack, clips, Parts("random"), DrivingSettings(latch=settings.latch), seed)
+    job = Job(
+        pack, clips, Parts("random"), DrivingSettings(latch=settings.latch, features=features), seed
+    )
     final = run_job(workers, job, Snapshot.of(planner), "mine").final
     risky = final["least_ttc"] < settings.risky_ttc
     return {
@@ -38,10 +42,13 @@ def mine_clips(
 
 def mine(settings: MineSettings) -> dict[str, Pack]:
     require_unused(settings.out)
-    pick_device(settings.device)
+    source = open_features(settings.features, pick_device(settings.device))
     pack, planner = Pack(settings.data), Planner.load(settings.checkpoint, "imitation")
+    source.require(pack, np.arange(len(pack)))
     with start_workers(settings) as workers:
-        sets = mine_clips(workers, pack, np.arange(len(pack)), planner, settings, settings.seed)
+        sets = mine_clips(
+            workers, pack, np.arange(len(pack)), planner, settings, settings.seed, settings.features
+        )
     found = {name: clips for name, clips in sets.items() if len(clips)}
     if not found:
         raise RadError(

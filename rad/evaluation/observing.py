@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from rad.bevwarp.features import open_features
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import logged_state
@@ -20,6 +21,7 @@ def observe(
     clips: Sequence[int],
     step: int = 0,
     grid: Grid | None = None,
+    features: str | os.PathLike[str] = "raster",
 ) -> Observation:
     """What a planner sees in these clips of a suite or pack, `step` tenths of a second in."""
     pack = suite if isinstance(suite, Pack) else open_suite(Path(suite))
@@ -28,5 +30,7 @@ def observe(
         raise RadError(f"clips must be one or more numbers from 0 to {len(pack) - 1}.")
     if step not in range((last := pack.tables.clips["steps"][rows].min()) + 1):
         raise RadError(f"step={step!r} is not a step of these clips. Choose from 0 to {last}.")
-    observer = Observer(pack, grid or Grid(), "warp", torch.device("cpu"))
+    source = open_features(str(features), device := torch.device("cpu"))
+    source.require(pack, rows)
+    observer = Observer(pack, grid or Grid(), "warp", device, source)
     return observer.observe(logged_state(pack, rows, step))

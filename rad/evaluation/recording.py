@@ -29,6 +29,9 @@ class Episode(NamedTuple):
     """The same four and the TTC, after each step."""
     faults: Bool[np.ndarray, "step fault"]
     """Which of `FAULTS` have happened by then."""
+    delays: Float[np.ndarray, "decision slot 4"]
+    """The state's delayed vehicles. Replayed traffic has no slots."""
+    delayed: Float[np.ndarray, "step slot 2"]
 
 
 def write_recording(folder: Path, episodes: Episodes) -> None:
@@ -37,7 +40,10 @@ def write_recording(folder: Path, episodes: Episodes) -> None:
     steps, decided_at = episodes.final["steps_driven"], rows["before"]["steps_driven"]
     latch = rows["trace"].shape[1]
     trace = rows["trace"][decided_at[:, None] + np.arange(latch) < steps[rows["episode"], None]]
+    slots = slice(None if episodes.final["reactive"].any() else 0)
     tensors = {
+        "delays": rows["before"]["delays"][:, slots],
+        "delayed": trace["delays"][:, slots],
         "clips": episodes.final["clip"],
         "decisions": np.bincount(rows["episode"]),
         "steps": steps,
@@ -58,7 +64,7 @@ def read_recording(folder: Path) -> dict[int, Episode]:
         parts = (
             np.split(tensors[name], tensors[per].cumsum()[:-1])
             for name in Episode._fields
-            for per in ["steps" if name in ("trace", "faults") else "decisions"]
+            for per in ["steps" if name in ("trace", "faults", "delayed") else "decisions"]
         )
         return dict(zip(tensors["clips"].tolist(), map(Episode, *parts), strict=True))
     except (SafetensorError, KeyError, OSError) as error:

@@ -12,7 +12,6 @@ from rad.bevwarp.observer import Observation
 from rad.generator.anchors import anchor_space
 from rad.generator.network import Conditioning, DiffusionGenerator
 from rad.generator.residuals import residuals_from
-from rad.perception.percept import perceive
 
 _FOCAL_WEIGHT, _L1_WEIGHT, _AGENT_WEIGHT = 10.0, 8.0, 1.0
 
@@ -62,7 +61,7 @@ def imitation_terms(
     generator: DiffusionGenerator, batch: Demonstrations, rng: torch.Generator
 ) -> dict[str, Tensor]:
     """The loss and its parts: DiffusionDrive's focal and L1 terms, and the agent tokens' own."""
-    given = generator.condition(perceive(batch.seen, generator.encoder.grid))
+    given = generator.condition(generator.encoder.perceive(batch.seen))
     errors, focal = attempt(generator, given, batch.plans, batch.logged, rng)
     l1 = errors.abs().sum() / (2 * batch.logged.sum())
     agents = generator.encoder.agent_loss(given.scene, batch.nearest_agents)

@@ -10,7 +10,6 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation
-from rad.bevwarp.raster import CHANNELS
 from rad.generator.anchors import fit_anchors
 from rad.generator.config import GeneratorSettings
 from rad.generator.diffusion import TruncatedDiffusion
@@ -72,7 +71,7 @@ class DiffusionGenerator(nn.Module):
         self.settings = settings
         self.diffusion = TruncatedDiffusion(settings)
         self.encoder = SceneEncoder(encoder)
-        self.embed = ColumnLinear(POINTS * (CHANNELS + encoder.sampled), width, bias=False)
+        self.embed = ColumnLinear(POINTS * (encoder.inputs + encoder.sampled), width, bias=False)
         self.embed_shape = mlp(4 * POINTS, width, width)
         self.timesteps = nn.Embedding(
             settings.training_truncation,

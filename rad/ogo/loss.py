@@ -7,7 +7,6 @@ from torch import Tensor
 from rad.bevwarp.observer import Observation
 from rad.generator.losses import attempt
 from rad.generator.network import DiffusionGenerator
-from rad.perception.percept import perceive
 
 
 def retiming_loss(
@@ -21,7 +20,7 @@ def retiming_loss(
     return (
         attempt(
             generator,
-            generator.condition(perceive(seen, generator.encoder.grid)),
+            generator.condition(generator.encoder.perceive(seen)),
             targets,
             every_point,
             rng,

@@ -1,15 +1,19 @@
 """Settings of the scene encoder."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from rad.bevwarp.grid import Grid
-from rad.settings import Settings
+from rad.bevwarp.signature import RASTER, Signature
+from rad.settings import DERIVED, Settings
 
 
 class EncoderSettings(Settings):
     grid: Grid = Grid()
+    features: Annotated[Signature, DERIVED] = RASTER
+    projected: int = Field(14, ge=1, le=256)
+    """Channels to which any features but the raster are first projected."""
     patch: int = Field(4, ge=1, le=16)
     """BEV cells along each side of one cell of the feature map."""
     channels: int = Field(32, ge=4, le=512)
@@ -22,6 +26,11 @@ class EncoderSettings(Settings):
     """Of every token, in both networks."""
     heads: int = Field(1, ge=1, le=16)
     """Of every attention layer."""
+
+    @property
+    def inputs(self) -> int:
+        """Channels of the BEV that the networks read."""
+        return RASTER.channels if self.features == RASTER else self.projected + 2
 
     @model_validator(mode="after")
     def _divides(self) -> Self:

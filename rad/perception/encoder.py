@@ -9,11 +9,13 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from rad.bevwarp.labels import SECTORS
-from rad.bevwarp.raster import CHANNELS
+from rad.bevwarp.observer import Observation
+from rad.bevwarp.signature import RASTER
 from rad.perception.config import EncoderSettings
 from rad.perception.layers import Readout, mlp
 from rad.perception.lookup import sample
-from rad.perception.percept import OWN_SIZE, STRIP_SIZE, Percept
+from rad.perception.percept import OWN_SIZE, STRIP_CELLS, Percept, perceive
+from rad.perception.stem import Stem
 
 _MAP_TOKENS = 4
 _AGENT_UNITS = (10.0, 3.0, 5.0, 5.0)  # typical sizes of x, y, vx and vy
@@ -36,7 +38,7 @@ class SceneEncoder(nn.Module):
         self.grid = settings.grid
         channels, width, patch = settings.channels, settings.width, settings.patch
         rows, columns = (cells // patch for cells in settings.grid.shape)
-        self.patches = nn.Conv2d(CHANNELS, channels, patch, patch)
+        self.patches = nn.Conv2d(settings.inputs, channels, patch, patch)
         self.place = nn.Parameter(0.1 * torch.randn(channels, rows, columns))
         self.convolutions = nn.ModuleList(
             nn.Conv2d(channels, channels, 3, padding=1) for _ in range(settings.convolutions)
@@ -52,10 +54,16 @@ class SceneEncoder(nn.Module):
         self.to_agent_tokens = mlp(channels, width, width)
         self.agent_head = Readout(width, 5)
 
-        self.strip = nn.Linear(STRIP_SIZE, 2 * width)
+        self.strip = nn.Linear(STRIP_CELLS * settings.inputs, 2 * width)
         self.own = mlp(OWN_SIZE, 2 * width, 2 * width)
         self.to_navigation = mlp(2 * width, 2 * width, width)
         self.norm = nn.LayerNorm(width)
+        own = settings.features != RASTER
+        self.stem = Stem(settings.features.channels, settings.projected) if own else None
+
+    def perceive(self, seen: Observation) -> Percept:
+        """Without a stem this has no weights, so both networks can share it."""
+        return perceive(seen._replace(bev=self.stem(seen.bev)) if self.stem else seen, self.grid)
 
     def forward(self, percept: Percept) -> SceneTokens:
         features = self.patches(percept.image)

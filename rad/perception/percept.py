@@ -9,7 +9,6 @@ from torch import Tensor
 
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import ROUTE_BEHIND, Observation
-from rad.bevwarp.raster import CHANNELS
 from rad.perception.lookup import on_route, sample
 
 SPEED_UNIT = 10.0
@@ -19,7 +18,7 @@ _STRIP = torch.stack(
 )
 _ROUTE_SHOWN = slice(ROUTE_BEHIND, ROUTE_BEHIND + 36, 3)
 
-STRIP_SIZE = _STRIP[0].numel() * CHANNELS
+STRIP_CELLS = _STRIP[0].numel()
 OWN_SIZE = 2 * 12 + 9
 
 

@@ -18,7 +18,7 @@ Record: TypeAlias = Any
 """One row of a structured array. Inside a kernel its fields are attributes."""
 Records: TypeAlias = NDArray[Any]
 """A structured array."""
-wide = np.float64
+wide: Callable[[Any], float] = np.float64
 """Tables hold float32, and kernels compute in float64."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

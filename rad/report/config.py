@@ -17,6 +17,8 @@ class ReplaySettings(Settings):
     """A new .html, .gif or .png file."""
     suite: Path | None = None
     """Which of the run's suites, or where its pack is now."""
+    features: Annotated[str | None, VERBATIM] = None
+    """The run's module:factory, if it had one, or where its stored features are now."""
     at: float | None = Field(None, ge=0)
     """For a .png, the time in seconds. By default, the failure or the closest call."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from rad.bevwarp.state import FAULTS
+from rad.bevwarp.traffic import delayed_samples
 from rad.evaluation.recording import Episode
 from rad.physics.jit import Records
 from rad.scenes.clips import CutScene
@@ -95,16 +96,25 @@ def draw(scene: CutScene, episodes: Sequence[tuple[str, Episode, bool]]) -> Draw
     takes = [_take(*each, origin, angle, size[clip.ego]) for each in episodes]
 
     cameras = np.concatenate([take.camera[::8] @ (1, 1j) for take in takes])
-    places, kinds = _place(samples) - origin, agents["kind"]
-    others = (_in_sight(places, cameras) & (samples["valid"] > 0)).any(axis=1)
-    others[clip.ego] = False
-    path = _points(places[clip.ego])
+    path = _points(_place(log) - origin)
     layers: list[Lines | Boxes] = [
         *_road(scene, steps, origin, cameras),
         _lines(4, path[None, :: min(4, clip.steps)], 0.16, LOG, dashed=True),
         _boxes(7, path, heading, size[clip.ego], LOG, dashed=True),
-        _agents(samples[others], places[others], size[others], kinds[others]),
     ]
+
+    def traffic(samples: Records) -> Boxes:
+        places = _place(samples) - origin
+        others = (_in_sight(places, cameras) & (samples["valid"] > 0)).any(axis=1)
+        others[clip.ego] = False
+        return _agents(samples[others], places[others], size[others], agents["kind"][others])
+
+    if any(episode.delayed.any() for _, episode, _ in episodes):
+        for take, (_, episode, _) in zip(takes, episodes, strict=True):
+            moved = delayed_samples(scene.tables.samples, clip.start, episode.delayed)
+            take.layers.append(traffic(moved[:, steps]))
+    else:
+        layers.append(traffic(samples))
     return Drawing(layers, angle, np.hypot(log["vx"], log["vy"]), takes)
 
 

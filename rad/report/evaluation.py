@@ -7,7 +7,7 @@ from rad.report.exhibits import BASELINE, Exhibit, shown_in
 from rad.rollout.workers import start_workers
 from rad.storage import require_unused
 
-_FACTS = "checkpoint", "suite", "candidates", "latch", "view", "seed"
+_FACTS = "checkpoint", "suite", "candidates", "latch", "view", "traffic", "features", "seed"
 
 
 def evaluate(settings: EvalSettings) -> Summary:
@@ -25,7 +25,7 @@ def evaluate(settings: EvalSettings) -> Summary:
     from rad.report.page import write_report  # Matplotlib takes half a second to import
     from rad.report.sections import sections_of
 
-    exhibit = Exhibit.of(*shown_in(out)[0])
+    exhibit = Exhibit.of(*shown_in(out)[0], features=settings.features)
     facts = {key: summary[key] for key in _FACTS}
     if settings.checkpoint is None:
         facts["checkpoint"] = facts["checkpoint"] and "the bundled planner"

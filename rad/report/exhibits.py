@@ -7,6 +7,7 @@ from typing import Self
 
 import torch
 
+from rad.bevwarp.features import open_features
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observer
 from rad.errors import RadError
@@ -16,6 +17,7 @@ from rad.evaluation.metrics import Rows, Summary
 from rad.evaluation.recording import Episode, read_recording
 from rad.evaluation.results import read_rows, read_summary
 from rad.evaluation.suites import open_suite, suite_name
+from rad.factories import FACTORY
 from rad.scenes.pack import Pack
 from rad.storage import nearby, read_versioned, write_versioned
 
@@ -47,11 +49,8 @@ class Evaluated:
         others = [each for each in parts if not each.endswith(("=planner", "=discriminator"))]
         policy = self.summary["policy"]
         name = ", ".join(others) if policy == "trained" and others else policy
+        name += ", exact view" * (self.summary["view"] == "exact")
         return f"{name} (privileged)" if self.summary["chooser"] == "oracle" else name
-
-    def observer(self, pack: Pack) -> Observer:
-        grid = Grid(**self.summary["grid"])
-        return Observer(pack, grid, self.summary["view"], torch.device("cpu"))
 
 
 @dataclass(frozen=True)
@@ -59,22 +58,35 @@ class Exhibit:
     pack: Pack
     sides: list[Evaluated]
     """The baseline, if there is one, and then the policy of interest."""
+    features: str | None = None
+    """As the user has just named them. Stored results may not name code."""
 
     @classmethod
-    def of(cls, *folders: Path, pack: Pack | None = None) -> Self:
+    def of(cls, *folders: Path, pack: Pack | None = None, features: str | None = None) -> Self:
         """By default, the pack is looked for where it was."""
         sides = [Evaluated(folder) for folder in folders]
         if pack:
-            return cls(pack, sides)
+            return cls(pack, sides, features)
         suite = sides[-1].summary["suite"]
         if suite not in SUITE_NAMES and not Path(suite).exists():
             raise RadError(f"The pack {suite} has gone. Say where it is now with suite=.")
-        exhibit = cls(open_suite(suite), sides)
+        exhibit = cls(open_suite(suite), sides, features)
         if not exhibit.fits:
             raise RadError(
                 f"{suite} has changed since it was evaluated. Give the old one as suite=."
             )
         return exhibit
+
+    def observer(self, side: Evaluated) -> Observer:
+        name, device = self.features or side.summary["features"], torch.device("cpu")
+        if not self.features and FACTORY.fullmatch(name):
+            raise RadError(
+                f"These results were driven on a module's features. Name it: features={name}"
+            )
+        source = open_features(name, device)
+        return Observer(
+            self.pack, Grid(**side.summary["grid"]), side.summary["view"], device, source
+        )
 
     @property
     def fits(self) -> bool:
@@ -87,7 +99,8 @@ class Exhibit:
 
     @property
     def title(self) -> str:
-        return f"{self.name}, synthetic" if self.name in SUITE_NAMES else self.pack.path.name
+        name = f"{self.name}, synthetic" if self.name in SUITE_NAMES else self.pack.path.name
+        return name + ", reactive traffic" * (self.sides[-1].summary["traffic"] == "reactive")
 
 
 def mark_shown(out: Path, shown: list[list[Path]]) -> None:

@@ -61,9 +61,10 @@ def write_report(
         "facts": {key: value for key, value in facts.items() if value is not None},
         "sections": drawn,
         "total": sum(len(each.sides[-1].episodes) for each in shown),
-        "labels": [side.label for side in shown[0].sides],
+        "labels": [side.label for each in shown[:1] for side in each.sides],
     }
-    clips = gallery(shown, MOST_BYTES - len(page("report.html", clips=[], **content)))
+    room = MOST_BYTES - len(page("report.html", clips=[], **content))
+    clips = gallery(shown, room) if shown else []
     replace_file(out / "report.html", page("report.html", clips=clips, **content))
 
 

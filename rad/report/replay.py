@@ -33,9 +33,9 @@ def replay(settings: ReplaySettings) -> Path:
 def _exhibits(settings: ReplaySettings) -> list[Exhibit]:
     shown = shown_in(settings.run)
     if settings.suite is None:
-        return [Exhibit.of(*sides) for sides in shown]
+        return [Exhibit.of(*sides, features=settings.features) for sides in shown]
     pack = open_suite(settings.suite)
-    exhibits = [Exhibit(pack, list(map(Evaluated, sides))) for sides in shown]
+    exhibits = [Exhibit(pack, list(map(Evaluated, sides)), settings.features) for sides in shown]
     if not (fitting := [each for each in exhibits if each.fits]):
         names = ", ".join(each.sides[-1].summary["suite"] for each in exhibits)
         raise RadError(

@@ -7,7 +7,7 @@ from jaxtyping import Int
 
 from rad.report.drawing import Drawing, draw
 from rad.report.exhibits import Exhibit
-from rad.report.views import Pictures, Views, observed, references
+from rad.report.views import Palette, Pictures, Views, observed, references
 
 
 class Bev(NamedTuple):
@@ -34,7 +34,9 @@ def drawing_of(exhibit: Exhibit, clip: int) -> Drawing:
 
 def bev_of(exhibit: Exhibit, clip: int) -> Bev:
     """Drawn again from the recorded poses, by the code that drew them for the planner."""
-    pack, sides = exhibit.pack, exhibit.sides
+    sides = exhibit.sides
     steps = np.unique(np.concatenate([side.episodes[clip].decided_at for side in sides]))
-    views = [observed(side.observer(pack), clip, side.episodes[clip]) for side in sides]
-    return Bev(steps, references(sides[-1].observer(pack), clip, steps), views)
+    maps = references(exhibit.observer(sides[-1]), clip, steps)
+    palette = Palette.of(maps, exhibit.observer(sides[-1]).features.signature)
+    views = [observed(exhibit.observer(side), clip, side.episodes[clip], palette) for side in sides]
+    return Bev(steps, palette.pictures(maps), views)

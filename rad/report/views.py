@@ -1,7 +1,7 @@
 """The BEV at each decision of an episode, as pictures: the logged map, and what the planner saw."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.raster import Channel
+from rad.bevwarp.signature import RASTER, Signature
 from rad.bevwarp.state import logged_state
 from rad.evaluation.recording import Episode
 
@@ -40,21 +41,43 @@ class Views(NamedTuple):
     title: str
 
 
-def observed(observer: Observer, clip: int, episode: Episode) -> Views:
+class Palette(NamedTuple):
+    """A linear map from channels to colours."""
+
+    mix: Float[Tensor, "3 channel"]
+    base: Float[Tensor, "3 1"]
+
+    @classmethod
+    def of(cls, maps: Float[Tensor, "decision channel row column"], features: Signature) -> Self:
+        """The raster's own, or the first three principal components of these maps."""
+        if features == RASTER:
+            return cls(_MIX, _DARK)
+        cells = maps[:, :, ::2, ::2].movedim(1, 0).flatten(1)
+        sizes, axes = torch.linalg.eigh(cells.cov().view(len(cells), -1))
+        strongest = torch.arange(-1, -4, -1).clamp(min=-len(cells))
+        mix = 30 * (axes / (sizes.clamp(min=0).sqrt() + 1e-6))[:, strongest].T
+        return cls(mix, 90 - mix @ cells.mean(1, keepdim=True))
+
+    def pictures(self, maps: Float[Tensor, "decision channel row column"]) -> Pictures:
+        """A channel beyond the palette's is a mask, outside of which all is black."""
+        if (factor := math.ceil(max(maps.shape[2:]) / _WIDEST)) > 1:
+            maps = F.avg_pool2d(maps, factor)
+        cells, others = maps.flatten(2).tensor_split([self.mix.shape[1]], dim=1)
+        base = self.base * others[:, :1] if others.numel() else self.base
+        colours = (self.mix @ cells).add_(base).clamp_(0, 255).byte().numpy()
+        return rearrange(colours, "d rgb (x y) -> d y x rgb", x=maps.shape[2])[:, ::-1]
+
+
+def observed(observer: Observer, clip: int, episode: Episode, palette: Palette) -> Views:
     state = logged_state(observer.pack, np.full(len(episode.poses), clip), episode.decided_at)
     state["x"], state["y"], state["heading"], _ = episode.poses.T
+    slots = episode.delays.shape[1]
+    state["reactive"], state["delays"][:, :slots] = slots > 0, episode.delays
     corners = (observer.corners(state)[..., ::-1] * (1, -1) + 1) / 2
     title = "warped BEV" if observer.view == "warp" else "exact BEV"
-    return Views(_pictures(observer.observe(state).bev), corners, title)
+    return Views(palette.pictures(observer.observe(state).bev), corners, title)
 
 
-def references(observer: Observer, clip: int, steps: Int[np.ndarray, " decision"]) -> Pictures:
-    state = logged_state(observer.pack, np.full(len(steps), clip), steps)
-    return _pictures(observer.references(state))
-
-
-def _pictures(maps: Float[Tensor, "decision channel row column"]) -> Pictures:
-    if (factor := math.ceil(max(maps.shape[2:]) / _WIDEST)) > 1:
-        maps = F.avg_pool2d(maps, factor)
-    colours = (_MIX @ maps.flatten(2)).add_(_DARK).clamp_(0, 255).byte().numpy()
-    return rearrange(colours, "d rgb (x y) -> d y x rgb", x=maps.shape[2])[:, ::-1]
+def references(observer: Observer, clip: int, steps: Int[np.ndarray, " decision"]) -> Tensor:
+    """Of the logged traffic."""
+    return observer.references(logged_state(observer.pack, np.full(len(steps), clip), steps))

@@ -1,17 +1,29 @@
 """Settings of the planner, and of how it drives."""
 
+import os
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rad.bevwarp.grid import View
 from rad.discriminator.config import Costs
+from rad.factories import FACTORY
 from rad.generator.config import GeneratorSettings
 from rad.perception.config import EncoderSettings
-from rad.settings import Settings
+from rad.settings import VERBATIM, Settings
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 """The planner that comes with the package."""
+
+
+def _anywhere(name: str) -> str:
+    """A folder by its full path, so that workers find it."""
+    is_folder = name != "raster" and not FACTORY.fullmatch(name)
+    return os.path.abspath(os.path.expanduser(name)) if is_folder else name
+
+
+Features = Annotated[str, VERBATIM, AfterValidator(_anywhere)]
 
 
 class PlannerSettings(Settings):
@@ -35,3 +47,7 @@ class DrivingSettings(Settings):
     """Steps for which a chosen trajectory is executed."""
     view: View = "warp"
     """warp: resample the logged BEV; exact: draw it afresh at the simulated pose, as a check."""
+    traffic: Literal["replay", "reactive"] = "replay"
+    """reactive: vehicles brake for a displaced ego, and for one another, and then catch up."""
+    features: Features = "raster"
+    """raster, module:factory for a torch module that is run on it, or a folder of stored maps."""

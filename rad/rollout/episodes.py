@@ -79,6 +79,7 @@ def run_episodes(
     keep: Keeping | None = None,
     scatter: float = 0.0,
     moment: int | None = None,
+    reactive: bool = False,
 ) -> Episodes:
     """`group` rollouts of each clip. Finished episodes leave the batch.
 
@@ -87,6 +88,7 @@ def run_episodes(
     pack = observer.pack
     pack.prefetch(clips)
     state = logged_state(pack, np.repeat(clips, group), moment or 0)
+    state["reactive"] = reactive
     if scatter:
         state = _scattered(pack, state, scatter, seed)
     if moment is not None:

@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from jaxtyping import Int
 
+from rad.bevwarp.features import open_features
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observer
 from rad.hardware import pick_device
 from rad.rollout.config import DrivingSettings, PlannerSettings
 from rad.rollout.drivers import Parts, planner_driver
 from rad.rollout.episodes import Episodes, Keeping, run_episodes
+from rad.rollout.fitting import require_trained_on
 from rad.rollout.planner import Planner
 from rad.rollout.policy import Driver
 from rad.scenes.pack import Pack
@@ -86,7 +88,10 @@ class Runner:
             assert snapshot, "parts need a planner"
             driver = planner_driver(self._planner_at(snapshot), job.driver, job.driving.candidates)
         grid = snapshot.settings.encoder.grid if snapshot else Grid()
-        observer = Observer(job.pack, grid, job.driving.view, self._device)
+        source = open_features(job.driving.features, self._device)
+        if isinstance(job.driver, Parts) and snapshot:
+            require_trained_on(snapshot.settings, source, job.driving)
+        observer = Observer(job.pack, grid, job.driving.view, self._device, source)
         with torch.no_grad():
             return run_episodes(
                 observer,
@@ -98,6 +103,7 @@ class Runner:
                 keep=job.keep,
                 scatter=job.scatter,
                 moment=job.moment,
+                reactive=job.driving.traffic == "reactive",
             )
 
     def _planner_at(self, snapshot: Snapshot) -> Planner:

@@ -14,7 +14,7 @@ from rad.discriminator.network import Discriminator
 from rad.errors import RadError
 from rad.generator.network import Candidates, DiffusionGenerator
 from rad.hardware import fast_products
-from rad.perception.percept import Percept, perceive
+from rad.perception.percept import Percept
 from rad.physics.plans import POINTS
 from rad.rollout.config import BUNDLED, PlannerSettings
 from rad.rollout.policy import Generator, Scorer
@@ -68,7 +68,7 @@ class Planner(nn.Module):
         `anchors_only` proposes at most one candidate for each anchor, and no variants. That is the
         imitation baseline's set, which no setting of RL may change.
         """
-        seen = seen.checked(self.settings.encoder.grid)
+        seen = seen.checked(self.settings.encoder.grid, self.settings.encoder.features.observed)
         seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else np.asarray(seeds)
         if not callable(chooser) and chooser not in get_args(Chooser):
             raise RadError(f"chooser={chooser!r} is unknown. Choose from {get_args(Chooser)}.")
@@ -76,7 +76,7 @@ class Planner(nn.Module):
             raise RadError("Ask for one candidate or more, and give one seed for each row.")
         device = seen.bev.device
         with fast_products(device):
-            percept = perceive(seen, self.settings.encoder.grid)
+            percept = self.generator.encoder.perceive(seen)
         proposed = (
             Candidates(*generator(seen, seeds, candidates))
             if generator
@@ -89,6 +89,8 @@ class Planner(nn.Module):
             scores = proposed.confidence if chooser == "confidence" else draws
         else:
             with fast_products(device):
+                if self.discriminator.encoder.stem:
+                    percept = self.discriminator.encoder.perceive(seen)
                 scores = self.discriminator(percept, *proposed).logits
         ranking = scores - draws.log().neg().log() if chooser == "sampled" else scores  # Gumbel-max
         return Decision(*proposed, scores, ranking.argmax(1))
@@ -104,9 +106,11 @@ class Planner(nn.Module):
         with fast_products(device):
             return self.generator(percept, noise.to(device), count - denoised)
 
-    def start_discriminator(self) -> None:
-        """Give the discriminator its own copy of the generator's scene encoder."""
-        self.discriminator.encoder.load_state_dict(self.generator.encoder.state_dict())
+    def start_discriminator(self, with_weights: bool = True) -> None:
+        """Give the discriminator a copy of the generator's scene encoder, or of its normaliser."""
+        encoder = self.generator.encoder
+        copied = encoder.state_dict() if with_weights else dict(encoder.named_buffers())
+        self.discriminator.encoder.load_state_dict(copied, strict=with_weights)
 
     def weights(self) -> dict[str, Tensor]:
         """A copy of the weights, anchors and normaliser, on the CPU."""

@@ -1,8 +1,5 @@
 """Users' own policies, generators and scorers: made by `module:factory`, checked at each call."""
 
-import importlib
-import os
-import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -15,6 +12,7 @@ from torch import Tensor
 
 from rad.bevwarp.observer import Observation
 from rad.errors import RadError
+from rad.factories import made_by
 from rad.generator.network import Candidates
 from rad.physics.plans import POINTS
 from rad.rollout.policy import Generator, Policy, Scorer
@@ -91,17 +89,7 @@ class _Plugin:
 
 @cache
 def _made(setting: str, name: str) -> _Plugin:
-    """Call the factory. The working directory is searched too."""
-    (module, _, factory), word = name.partition(":"), f"{setting}={name}"
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        function = getattr(importlib.import_module(module), factory)()
-    except Exception as error:
-        raise RadError(
-            f"{word} could not be made: {error!r}. Name an importable module, and a function in it "
-            f"that takes no arguments and returns a {_PROTOCOLS[setting]}."
-        ) from error
+    function, word = made_by(setting, name, _PROTOCOLS[setting]), f"{setting}={name}"
     if not callable(function):
         raise RadError(
             f"{word} gave a {type(function).__name__}. "

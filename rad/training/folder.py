@@ -15,7 +15,7 @@ from rad.storage import read_versioned, remove_drafts, replace_file, require_unu
 VERSION = 1
 
 # Packs and weights count by their fingerprints, not their paths.
-_INPUTS = {"data", "val", "init", "checkpoint", "suite"}
+_INPUTS = {"data", "val", "init", "checkpoint", "suite", "features"}
 _FREE = {"out", "workers", "learners", "device", "ray", *_INPUTS}
 
 

@@ -54,6 +54,8 @@ def _fit_anchors(context: Context, bench: Workbench) -> None:
         batch = bench.demonstrations(_ANCHOR_BATCH, context.settings.pretrain.perturbed, rng)
         return residuals_from(batch.plans, batch.seen).cpu()
 
+    if stem := context.planner.generator.encoder.stem:
+        stem.fit(bench.demonstrations(_ANCHOR_BATCH, 0.0, context.rng(Stream.ANCHORS, 1)).seen.bev)
     rng = context.rng(Stream.ANCHORS)
     batches = min(context.settings.pretrain.steps + 1, _ANCHOR_BATCHES)
     context.planner.generator.fit(

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rad.bevwarp.features import open_features
 from rad.bevwarp.observer import Observation, Observer, mirrored
+from rad.bevwarp.signature import RASTER
 from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import grpo_terms
 from rad.generator.losses import Demonstrations, imitation_terms
 from rad.ogo.loss import retiming_loss
-from rad.perception.percept import perceive
 from rad.physics.jit import Records
 from rad.rollout.buffer import observe_again
 from rad.rollout.planner import Planner
@@ -38,7 +39,8 @@ class Workbench:
 
     def observer(self, clips: Clips) -> Observer:
         grid = self.planner.settings.encoder.grid
-        return Observer(clips.pack, grid, self.settings.view, self.device)
+        source = open_features(self.settings.features, self.device)
+        return Observer(clips.pack, grid, self.settings.view, self.device, source)
 
     def seen(self, rows: Records) -> Observation:
         return observe_again([*map(self.observer, self.sources)], rows)
@@ -73,9 +75,14 @@ def tc_grpo(
     names = "candidates", "confidence", "chosen", "log_probability", "advantage"
     plans, confidence, chosen, old, advantage = (bench.column(rows, name) for name in names)
     seen, grid = bench.seen(rows), model.encoder.grid
-    if rng.random() < dense.mirrored and grid.left == grid.right:
+    if (
+        rng.random() < dense.mirrored
+        and grid.left == grid.right
+        and model.encoder.features == RASTER
+    ):
         seen, plans = seen.mirrored(), mirrored(plans)
-    judged = bench.planner.discriminator(perceive(seen, grid), plans, confidence)
+    network = bench.planner.discriminator
+    judged = network(network.encoder.perceive(seen), plans, confidence)
     grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, entropy_weight)
     if not dense.weight:
         return grpo

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
+from rad.bevwarp.features import FeatureSource
 from rad.console import say
 from rad.errors import RadError
 from rad.evaluation.evaluate import Evaluation
@@ -19,6 +20,7 @@ from rad.hardware import pick_device, thread_pool
 from rad.report.training import report_training
 from rad.rollout.config import PlannerSettings
 from rad.rollout.drivers import STAGES
+from rad.rollout.fitting import features_for, require_trained_on
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import Stage, rounded, save_planner, scene_keys, training_scenes
@@ -36,7 +38,19 @@ from rad.training.learners import start_learners
 Results = dict[str, dict[str, Summary]]
 """By set of clips, then by policy."""
 
-_FACTS = "method", "data", "val", "init", "rl.steps", "candidates", "latch", "view", "seed"
+_FACTS = (
+    "method",
+    "data",
+    "val",
+    "init",
+    "rl.steps",
+    "candidates",
+    "latch",
+    "view",
+    "traffic",
+    "features",
+    "seed",
+)
 
 
 def train(settings: TrainSettings) -> Results:
@@ -56,10 +70,15 @@ def run(
 ) -> Results:
     """Train, and evaluate these stages. `test` takes the place of the run's own closing clips."""
     device, data = pick_device(settings.device), users_data(settings)
-    planner = _first_planner(settings)
+    source = features_for(settings, device)
+    planner = _first_planner(settings, source)
+    if not source.redrawn and (data is None or settings.synthetic.added):
+        raise RadError("Stored features serve your own packs. Give data=, without synthetic.added.")
     if data:
         data = data._replace(test=test or data.test)
         _require_unseen(settings, data)
+        for clips in (*data.imitation, *data.val.values(), *data.test.values()):
+            source.require(*clips)
     settings = settings.model_copy(update={"model": planner.settings})
     gpus = settings.learners if device.type == "cuda" and settings.learners > 1 else 0
     if gpus > torch.cuda.device_count():
@@ -69,6 +88,7 @@ def run(
     inputs = {
         "data": data and data.imitation[0].pack.fingerprint,
         "val": data and data.val["val"].pack.fingerprint,
+        "features": getattr(source, "fingerprint", source.signature.name),
         "init": Snapshot.of(planner).fingerprint if settings.init else None,
     }
     with (
@@ -91,10 +111,12 @@ def run(
         return _evaluate(context, stages)
 
 
-def _first_planner(settings: TrainSettings) -> Planner:
+def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
     if settings.init is None:
-        return Planner(settings.model, settings.seed)
+        encoder = settings.model.encoder.model_copy(update={"features": features.signature})
+        return Planner(settings.model.model_copy(update={"encoder": encoder}), settings.seed)
     source = Planner.load(settings.init, "imitation")
+    require_trained_on(source.settings, features, settings)
     taken = {name: getattr(source.settings, name) for name in ("encoder", "generator")}
     for name, value in taken.items():
         if getattr(settings.model, name) not in (value, getattr(PlannerSettings(), name)):
@@ -126,8 +148,7 @@ def _learn(context: Context) -> None:
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
-    if settings.grpo.from_generator:
-        planner.start_discriminator()
+    planner.start_discriminator(settings.grpo.from_generator)
     if settings.method == "control":
         imitate(context, "control", _rl_clips(context))
     elif settings.rl.steps:
@@ -152,7 +173,13 @@ def _mined(context: Context) -> list[Clips]:
     checkpoint = context.checkpoint("mining", clips=sets)
     if not checkpoint.restore():
         mined = mine_clips(
-            context.workers, pack, indices, context.planner, settings.mining, settings.seed
+            context.workers,
+            pack,
+            indices,
+            context.planner,
+            settings.mining,
+            settings.seed,
+            settings.features,
         )
         sets.update({kind: torch.from_numpy(clips) for kind, clips in mined.items()})
         checkpoint.save(1)

@@ -105,9 +105,7 @@ def test_ragged_groups_and_windows_equal_warping_whole_frames(hazards, reach):
     ]
     log, grid = logged_state(hazards, state["clip"], 20), Grid()
     logged, simulated = (np.column_stack([s["x"], s["y"], s["heading"]]) for s in (log, state))
-    frames = torch.from_numpy(
-        rasterise(hazards, state["clip"], state["step"], logged, grid.reference())
-    )
+    frames = torch.from_numpy(rasterise(hazards, state, logged, grid.reference()))
     matrices = torch.from_numpy(sampling_matrices(logged, simulated, grid.reference(), grid))
     torch.testing.assert_close(
         observer(hazards).observe(state).bev, warp(frames, matrices[:, None], grid)[:, 0]

@@ -100,6 +100,7 @@ def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, capsys, run,
         "eval": [f"suite={hazards.path}", "policy=expert"],
         "import": [f"source={tmp_path / 'thesis.tex'}"],
         "ablate": ["study=reranking", f"suite={hazards.path}"],
+        "store": [f"data={hazards.path}"],
         "split": [f"data={hazards.path}"],
         "mine": [f"data={hazards.path}", f"checkpoint={run}"],
     }

@@ -6,6 +6,7 @@ from PIL import Image
 
 import rad
 from rad import RadError
+from rad.bevwarp.signature import RASTER
 from rad.report import views
 from rad.report.drawing import EGO, FAILURE
 from rad.report.exhibits import Evaluated, Exhibit, shown_in
@@ -44,7 +45,9 @@ def test_the_pictures_are_of_what_the_planner_saw(tmp_path, view):
     )
     (shown,) = bev_of(Exhibit.of(tmp_path / "out"), 0).views
     for picture, bev in zip(shown.observed, policies.SEEN[:10], strict=True):
-        assert np.abs(picture.astype(int) - views._pictures(bev)[0]).max() <= 1
+        assert (
+            np.abs(picture.astype(int) - views.Palette.of(bev, RASTER).pictures(bev)[0]).max() <= 1
+        )
     row, column = np.unravel_index(shown.observed[0].sum(-1).argmax(), (40, 80))
     assert (row, column) == pytest.approx((20 - 3.5, 20 + 30), abs=2.5)  # left is up
     assert shown.corners[0, 0] == pytest.approx([124 / 144, 12 / 64], abs=1e-3)
