@@ -29,6 +29,7 @@ results: install
 endurance: install
 	$(BIN)/python -m benchmarks.endurance
 
-# LOGS=folder adds the rows that need real logs.
+# LOGS=folder adds the rows that need real logs, and SAMPLES=folder one for each format in it.
 bench: demo
-	$(BIN)/python -m benchmarks --run runs/demo $(if $(LOGS),--logs "$(LOGS)")
+	$(BIN)/python -m benchmarks --run runs/demo $(if $(LOGS),--logs "$(LOGS)") \
+		$(if $(SAMPLES),--samples "$(SAMPLES)")

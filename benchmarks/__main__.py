@@ -14,7 +14,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import closed_loop, commands, scaling, simulator
+from benchmarks import closed_loop, commands, inputs, scaling, simulator
 from benchmarks.measuring import Row
 from benchmarks.peer import highway_steps_per_second
 from rad.rollout.jobs import Snapshot
@@ -22,7 +22,9 @@ from rad.rollout.planner import Planner
 from rad.scenes.pack import Pack
 
 
-def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[Row]]:
+def sections(
+    run: Path, logs: Path | None, samples: Path | None, scratch: Path
+) -> Iterator[Iterator[Row]]:
     planner = Planner.load(run)
     snapshot = Snapshot.of(planner)
     yield commands.synthesis(scratch / "synthetic", 5_000)
@@ -30,6 +32,9 @@ def sections(run: Path, logs: Path | None, scratch: Path) -> Iterator[Iterator[R
     if logs:
         yield commands.importing(logs, scratch / "logs")
         packs["real logs"] = Pack(scratch / "logs")
+    if samples:
+        yield inputs.importers(samples)
+    yield inputs.feature_sources(packs["synthetic"], scratch)
     for frames in (2, 16):
         yield simulator.warp_against_kornia(frames)
     for name, pack in packs.items():
@@ -76,6 +81,7 @@ def main() -> None:
         "--run", type=Path, required=True, help="a finished run on synthetic scenes"
     )
     parser.add_argument("--logs", type=Path, help="a folder of real logs")
+    parser.add_argument("--samples", type=Path, help="a folder with logs of several formats")
     parser.add_argument("--json", type=Path, default=Path("runs/bench.json"), help="the output")
     arguments = parser.parse_args()
     if not (arguments.run / "planner").is_dir():
@@ -85,7 +91,7 @@ def main() -> None:
 
     rows, peers = [], []
     with tempfile.TemporaryDirectory() as scratch:
-        for section in sections(arguments.run, arguments.logs, Path(scratch)):
+        for section in sections(arguments.run, arguments.logs, arguments.samples, Path(scratch)):
             peers.append(highway_steps_per_second())
             for row in section:
                 rows.append(row)

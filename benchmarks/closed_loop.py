@@ -32,13 +32,16 @@ _CLIPS = 512
 class Drive:
     """Each call drives other clips of a pack, as `rad eval` does, and counts the steps."""
 
-    def __init__(self, workers: Workers, pack: Pack, snapshot: Snapshot) -> None:
+    def __init__(
+        self, workers: Workers, pack: Pack, snapshot: Snapshot, traffic: str = "replay"
+    ) -> None:
+        self._driving = DrivingSettings(traffic=traffic)
         self._workers, self._pack, self._snapshot = workers, pack, snapshot
         self._rng, self._steps = np.random.default_rng(0), []
 
     def __call__(self) -> None:
         clips = self._rng.choice(len(self._pack), _CLIPS, replace=len(self._pack) < _CLIPS)
-        job = Job(self._pack, clips, Parts(), DrivingSettings(), 0)
+        job = Job(self._pack, clips, Parts(), self._driving, 0)
         self._steps.append(run_job(self._workers, job, self._snapshot).final["steps_driven"].sum())
 
     @property
@@ -52,8 +55,13 @@ def _rates(*drives: Drive) -> list[float]:
 
 def in_process(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     with start_workers(PlaceSettings(device="cpu")) as workers:
-        (rate,) = _rates(Drive(workers, pack, snapshot))
+        rate, reactive = _rates(
+            Drive(workers, pack, snapshot), Drive(workers, pack, snapshot, "reactive")
+        )
     yield Row(f"closed loop in one process, {name}", rate, "steps/s", 150, against_peer=True)
+    yield Row(
+        f"the same in reactive traffic, {name}", rate / reactive, "x the time", 2, at_most=True
+    )
 
 
 def outside_the_networks(name: str, pack: Pack, planner: Planner) -> Iterator[Row]:

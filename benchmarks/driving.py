@@ -5,7 +5,7 @@ Finished runs and evaluations in --out are kept, and an unfinished run resumes.
 
 import argparse
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,13 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rad
-from rad.cli.tables import METRICS, difference, estimate, figure, markdown, ratio
 from rad.evaluation.intervals import contrast, describe
 from rad.evaluation.metrics import OPEN_LOOP, Rows, summarise
+from rad.evaluation.repeats import pooled
 from rad.evaluation.results import read_rows
 from rad.evaluation.suites import open_suite
+from rad.report.summaries import METRICS, difference, estimate, figure, ratio
+from rad.report.tables import Table
 from rad.scenes.split import write_parts
 
 SEEDS = (0, 1, 2)
@@ -60,6 +62,7 @@ class Study:
                     policy="trained" if arm in self.methods else arm,
                     view=view,
                     seed=seed,
+                    report=False,
                 )
             return read_rows(out)
 
@@ -86,13 +89,13 @@ def _label(arm: str, view: str) -> str:
     return arm if view == "warp" else f"{arm}, exact"
 
 
-def _pooled(seeds: list[Rows]) -> Rows:
-    return {name: np.concatenate([rows[name] for rows in seeds]) for name in seeds[0]}
+def markdown(header: list[str], lines: Iterable[list[str]]) -> str:
+    return Table(header, list(lines)).markdown()
 
 
 def levels(arms: dict[str, list[Rows]], first: str, others: tuple[str, ...]) -> str:
     def line(name: str, seeds: list[Rows]) -> list[str]:
-        summary = describe(_pooled(seeds))
+        summary = describe(pooled(seeds))
         each = " ".join(figure(summarise(rows)[first]) for rows in seeds)
         return [name, estimate(summary, first), each, *(figure(summary[key]) for key in others)]
 
@@ -107,7 +110,7 @@ def pairs(
     differences: tuple[str, ...],
 ) -> str:
     def line(b: str, a: str, view: str) -> list[str]:
-        found = contrast(*(_pooled(arms[_label(arm, view)]) for arm in (a, b)))
+        found = contrast(*(pooled(arms[_label(arm, view)]) for arm in (a, b)))
         cells = [
             *(ratio(found[key]) for key in ratios),
             *(difference(found[key]) for key in differences),
@@ -123,7 +126,7 @@ def pairs(
 
 
 def families(arms: dict[str, list[Rows]], shown: tuple[str, ...]) -> str:
-    each = [describe(_pooled(arms[arm]))["families"] for arm in shown]
+    each = [describe(pooled(arms[arm]))["families"] for arm in shown]
     lines = (
         [name, *(figure(arm[name]["collision_rate"]) for arm in each)] for name in sorted(each[0])
     )
@@ -131,7 +134,7 @@ def families(arms: dict[str, list[Rows]], shown: tuple[str, ...]) -> str:
 
 
 def open_loop(arms: dict[str, list[Rows]]) -> str:
-    summaries = {arm: summarise(_pooled(seeds)) for arm, seeds in arms.items() if "," not in arm}
+    summaries = {arm: summarise(pooled(seeds)) for arm, seeds in arms.items() if "," not in arm}
     lines = ([arm, *(figure(each[key]) for key in OPEN_LOOP)] for arm, each in summaries.items())
     return markdown(["", *(METRICS[key] for key in OPEN_LOOP)], lines)
 

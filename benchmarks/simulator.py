@@ -1,6 +1,7 @@
 """The simulator's parts: the world step, counterfactual labels and the warp."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -54,10 +55,17 @@ def labels(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """On one thread: every candidate of the decisions that the planner made in some clips."""
     with start_workers(PlaceSettings(device="cpu")) as workers:
         clips = np.random.default_rng(0).choice(len(pack), CHUNK)
-        job = Job(pack, clips, Parts("sampled"), DrivingSettings(), 0, keep="lessons")
-        rows = run_job(workers, job, snapshot).decisions
-    (time,) = median_seconds(lambda: counterfactuals(pack, rows["before"], rows["candidates"]))
-    yield Row(f"counterfactual labels, {name}", rows["confidence"].size / time, "plans/s a core")
+        drivings = (DrivingSettings(traffic=traffic) for traffic in ("replay", "reactive"))
+        jobs = (Job(pack, clips, Parts("sampled"), each, 0, keep="lessons") for each in drivings)
+        both = [run_job(workers, job, snapshot).decisions for job in jobs]
+    times = median_seconds(
+        *(partial(counterfactuals, pack, each["before"], each["candidates"]) for each in both)
+    )
+    replay, reactive = (
+        rows["confidence"].size / time for rows, time in zip(both, times, strict=True)
+    )
+    note = f"{replay / reactive:.1f} x the time in reactive traffic"
+    yield Row(f"counterfactual labels, {name}", replay, "plans/s a core", note=note)
 
 
 def warp_against_kornia(frames: int, group: int = 4) -> Iterator[Row]:

@@ -89,4 +89,5 @@ if __name__ == "__main__":
     parser.add_argument("pack")
     parser.add_argument("--steps", type=int, default=1500)
     given = parser.parse_args()
+    torch.set_num_threads(1)  # its layers are too small to gain from more
     pretrain(rad.Pack(given.pack), given.steps)

@@ -13,7 +13,7 @@ from jaxtyping import Float, Float32, Int
 
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.state import State
-from rad.bevwarp.traffic import PAST, any_delayed, as_it_is, room_for, with_samples
+from rad.bevwarp.traffic import PAST, any_delayed, fill_in, room_for, with_samples
 from rad.physics.boxes import Box, extent
 from rad.physics.frames import (
     DT,
@@ -228,8 +228,12 @@ def _draw_all(
 ) -> None:
     for n in range(len(state)):
         ego, logged = state[n], clip_of(pack, state[n].clip)
-        log = logged.scene.samples
-        clip = with_samples(logged, as_it_is(log, ego, room, ego.step) if any_delayed(ego) else log)
+        samples = log = logged.scene.samples
+        if any_delayed(ego):
+            moved = room[: log.size].reshape(log.shape)
+            fill_in(moved, log, ego, ego.step)
+            samples = moved
+        clip = with_samples(logged, samples)
         scene, eye = clip.scene, frame_at(poses[n, 0], poses[n, 1], poses[n, 2])
         x, y = world_from_local(eye, corner[0], corner[1])
         rows, columns = (windows[n, 0, 0], windows[n, 0, 1]), (windows[n, 1, 0], windows[n, 1, 1])

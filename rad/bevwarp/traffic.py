@@ -28,6 +28,7 @@ PAST = 5
 
 _DISPLACED = 0.5  # metres from the log, within which the ego is as good as on it
 _HEADWAY, _HARDEST, _MARGIN = 0.8, 8.0, 0.2  # seconds, m/s^2, and metres beside a path
+_EASING = 1.0  # m/s^2, with which a vehicle that has caught up slows to its log's speed
 _MOVING = 0.3  # m/s
 _SMOOTHING = 0.3  # seconds over which a delayed vehicle's acceleration is averaged
 
@@ -70,23 +71,23 @@ def is_displaced(body: Box, logged: Record) -> bool:
 
 
 @kernel
-def as_it_is(log: Records, ego: Record, room: Records, last: int) -> Records:
-    """The samples from just before the present up to `last`, with delays applied up to the present.
+def fill_in(samples: Records, log: Records, ego: Record, last: int) -> None:
+    """Copy the log from just before the present up to `last`, with the delays so far applied.
 
     The past of a delayed vehicle is worked back from its speed and acceleration.
     """
-    samples, first = room[: log.size].reshape(log.shape), max(ego.step - PAST, 0)
+    first = max(ego.step - PAST, 0)
     for j in range(len(log)):
         for step in range(first, min(last + 1, log.shape[1])):
             samples[j, step] = log[j, step]
     for slot in range(len(ego.delays)):
-        if (j := int(ego.delays[slot, AGENT]) - 1) >= 0:
+        j = int(ego.delays[slot, AGENT]) - 1
+        if j >= 0:
             at, speed = wide(ego.delays[slot, AT]), wide(ego.delays[slot, SPEED])
             for step in range(ego.step, first - 1, -1):
                 _place(samples[j, step], log[j], at, speed)
                 at = _moved_back(log[j], at, speed * DT)
                 speed = max(speed - ego.delays[slot, ACCELERATION] * DT, 0.0)
-    return samples
 
 
 @kernel
@@ -116,7 +117,8 @@ def react(clip: ClipView, samples: Records, ego: Record, now: int, body: Box, sp
                     most, _behind(agents[j], log[j], at, here, box, _speed(ahead), wide(ahead.z))
                 )
         if slot < 0:
-            if most >= min((logged_speed - own) / DT, 0.0) or (slot := _slot_of(ego, 0)) < 0:
+            slot = _slot_of(ego, 0)
+            if slot < 0 or most >= min((logged_speed - own) / DT, 0.0):
                 continue
             delays[slot, AGENT], delays[slot, ACCELERATION] = j + 1, 0.0
         wanted = min(most, _recovering(agents[j], log[j], at, now, here))
@@ -135,7 +137,8 @@ def react(clip: ClipView, samples: Records, ego: Record, now: int, body: Box, sp
 def carry_on(log: Records, samples: Records, ego: Record, now: int, last: int) -> None:
     """For the time to collision: delayed vehicles hold their speed from `now` to `last`."""
     for slot in range(len(ego.delays)):
-        if (j := int(ego.delays[slot, AGENT]) - 1) >= 0:
+        j = int(ego.delays[slot, AGENT]) - 1
+        if j >= 0:
             at, speed = wide(ego.delays[slot, AT]), wide(ego.delays[slot, SPEED])
             for step in range(now + 1, min(last + 1, log.shape[1])):
                 at = _moved_on(log[j], at, speed * DT, step)
@@ -187,11 +190,11 @@ def _behind(
 @kernel
 def _recovering(agent: Record, track: Records, at: float, now: int, here: Record) -> float:
     """The acceleration on a free path: to catch up with its log, and arrive at its speed."""
-    ghost, speed = track[now + 1], _speed(here)
+    ghost, speed = track[now], _speed(here)
     wanted = max(CATCH_UP * _speed(track[int(at)]), min(_speed(ghost), 8.0), 2.0)
     most = CATCH_UP * agent.stride / DT
     if ghost.valid:
-        most = min(most, math.sqrt(_speed(ghost) ** 2 + 2 * _apart(ghost, here)))
+        most = min(most, _speed(ghost) + math.sqrt(2 * _EASING * _apart(ghost, here)) + _MOVING)
     return min(cruise(speed, wanted), (most - speed) / DT)
 
 
@@ -200,7 +203,8 @@ def _moved_on(track: Records, at: float, distance: float, last: int) -> float:
     """The fractional step so much further along the track, up to `last` or the track's end."""
     while at < last and track[int(at) + 1].valid:
         length = _apart(track[int(at)], track[int(at) + 1])
-        if (left := length * (int(at) + 1 - at)) > distance:
+        left = length * (int(at) + 1 - at)
+        if left > distance:
             return at + distance / length
         at, distance = wide(int(at) + 1), distance - left
     return at
@@ -208,9 +212,11 @@ def _moved_on(track: Records, at: float, distance: float, last: int) -> float:
 
 @kernel
 def _moved_back(track: Records, at: float, distance: float) -> float:
-    while at > 0 and track[(step := math.ceil(at) - 1)].valid:
+    while at > 0 and track[math.ceil(at) - 1].valid:
+        step = math.ceil(at) - 1
         length = _apart(track[step], track[step + 1])
-        if (left := length * (at - step)) > distance:
+        left = length * (at - step)
+        if left > distance:
             return at - distance / length
         at, distance = wide(step), distance - left
     return at

@@ -9,8 +9,8 @@ from rad.bevwarp.safety import is_at_fault, moved, runs_red, time_to_collision
 from rad.bevwarp.state import TRACE, TTC_LIMIT, State
 from rad.bevwarp.traffic import (
     any_delayed,
-    as_it_is,
     carry_on,
+    fill_in,
     is_displaced,
     react,
     room_for,
@@ -137,13 +137,16 @@ def in_traffic(
 ) -> ClipView:
     """The clip as the ego will meet it under these controls. This moves its delayed vehicles on."""
     log, agent, car = clip.scene.samples, clip.scene.agents[clip.ego], _car(ego)
+    if not ego.reactive:
+        return clip
     end, copied = ego.step + len(controls), False
-    last, samples = end + round(foresight / DT), room[:0].reshape(0, 0)
-    for k in range(len(controls) * ego.reactive):
+    last, samples = end + round(foresight / DT), room[: log.size].reshape(log.shape)
+    for k in range(len(controls)):
         body = _body(car, agent)
         if any_delayed(ego) or is_displaced(body, log[clip.ego, ego.step + k]):
             if not copied:
-                samples, copied = as_it_is(log, ego, room, last), True
+                fill_in(samples, log, ego, last)
+                copied = True
             react(clip, samples, ego, ego.step + k, body, car.speed)
             if trace is not None:
                 for slot, column in np.ndindex(trace[k].delays.shape):

@@ -18,7 +18,7 @@ from rad.bevwarp.state import State, displaced, logged_state
 from rad.console import progress
 from rad.errors import RadError
 from rad.evaluation.metrics import Summary, number
-from rad.hardware import fast_products
+from rad.hardware import thread_pool
 from rad.perception.boxes import Boxes, BoxHead, box_targets
 
 # Metres ahead and to the left, and degrees.
@@ -36,6 +36,7 @@ _BATCH, _VIEWS = 16, 256
 _MATCH = 2.0  # metres
 
 
+@thread_pool()  # which leaves PyTorch one thread, so the cores cannot change the result
 def equivariance(observer: Observer, steps: int, seed: int) -> list[Summary]:
     """A row for each displacement. Exact views, if there can be any, are the control."""
     scenes, rng = observer.pack.tables.clips["scene"], np.random.default_rng(seed)
@@ -85,8 +86,7 @@ class _Probe:
             for _ in range(steps):
                 bev, state = batch(_BATCH)
                 targets = box_targets(_truth(observer, state), observer.grid)
-                with fast_products(bev.device):
-                    loss = self._head.loss(self._standard(bev), targets)
+                loss = self._head.loss(self._standard(bev), targets)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

@@ -44,7 +44,7 @@ def box_targets(views: list[Boxes], grid: Grid) -> Targets:
 
 
 class BoxHead(nn.Sequential):
-    def __init__(self, channels: int, width: int = 24) -> None:
+    def __init__(self, channels: int, width: int = 16) -> None:
         super().__init__(
             nn.Conv2d(channels, width, 3, padding=1),
             nn.ReLU(),
