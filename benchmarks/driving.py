@@ -161,7 +161,10 @@ def synthetic(out: Path, preset: str) -> Iterator[tuple[str, str]]:
 
 
 def logs(out: Path, preset: str, train: Path, test: Path | None) -> Iterator[tuple[str, str]]:
-    """Seed n trains without fold n of the scenes, and is evaluated on it."""
+    """Seed n trains without fold n of the scenes, and is evaluated on it.
+
+    Both sides also learn from synthetic scenes, which make a far better baseline of a small log.
+    """
     study, pack = Study(out / "logs", ("rad2-dense",)), rad.Pack(train)
     fold = np.random.default_rng(0).permutation(len(pack.tables.scenes))[
         pack.tables.clips["scene"]
@@ -174,7 +177,7 @@ def logs(out: Path, preset: str, train: Path, test: Path | None) -> Iterator[tup
                 "held-out": np.flatnonzero(fold == seed),
             }
             write_parts(pack, parts, folder)
-        study.train(seed, preset=preset, data=folder / "train")
+        study.train(seed, preset=preset, data=folder / "train", synthetic={"added": True})
     suites = {"held-out": [folder / "held-out" for folder in folders]}
     for name, packs in (suites | ({"test": [test] * len(SEEDS)} if test else {})).items():
         arms = study.rows(packs)
