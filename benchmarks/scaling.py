@@ -39,7 +39,7 @@ def chunk_costs(pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
             lambda: Buffer(grpo).add([join([episodes])]),
             lambda: update(episodes.decisions, 1.0, rng, 0.5),
         )
-    with start_workers(PlaceSettings(workers=1, device="cpu")) as workers:
+    with start_workers(PlaceSettings(workers=1, device="cpu")) as workers, thread_pool(1):
         tiny = replace(job, clips=clips[:1], moment=0)
         remote, local = median_seconds(
             lambda: run_job(workers, tiny, snapshot), lambda: runner.run(tiny, snapshot), rounds=50

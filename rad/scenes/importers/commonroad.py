@@ -1,6 +1,6 @@
 """CommonRoad XML scenarios, of the versions 2018b and 2020a."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -80,17 +80,21 @@ def _text(element: Element, path: str) -> str:
 
 def _value(state: Element, name: str) -> float:
     """The middle of an interval, or NaN if it is absent."""
-    ends = [float(each.text or "") for each in state.iterfind(f"{name}/*")]
+    ends = [float(each.text or "") for value in state.findall(name) for each in value]
     return sum(ends) / len(ends) if ends else np.nan
 
 
 def _points(element: Element, path: str) -> np.ndarray:
-    points = [(float(_text(each, "x")), float(_text(each, "y"))) for each in element.iterfind(path)]
-    return np.array(points).reshape(-1, 2)
+    return _coordinates(element.iterfind(path))
+
+
+def _coordinates(points: Iterable[Element]) -> np.ndarray:
+    return np.array([(_text(each, "x"), _text(each, "y")) for each in points], float).reshape(-1, 2)
 
 
 def _states(obstacle: Element, log: list[Element], times: np.ndarray) -> np.ndarray:
-    places = np.concatenate([_points(state, "position/point") for state in log]) @ (1, 1j)
+    positions = (each for state in log for each in state.findall("position"))
+    places = _coordinates(point for each in positions for point in each.findall("point")) @ (1, 1j)
     if len(places) != len(log) or obstacle.find("occupancySet") is not None:
         raise RadError(
             f"obstacle {obstacle.get('id')} has uncertain positions, which cannot be replayed"
