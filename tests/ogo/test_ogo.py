@@ -10,7 +10,7 @@ from rad.ogo.config import OgoSettings
 from rad.ogo.retiming import retime, stride_lengths
 from rad.ogo.targets import find_targets
 from rad.physics.plans import TIMES
-from rad.rollout.episodes import decision_type
+from rad.rollout.episodes import lesson_type
 from tests.worlds import forced_pack, mover, observer
 
 
@@ -43,7 +43,7 @@ def target_length(folder, others, speed=10.0, lag=0.0):
     before["x"] -= lag
     before["arc"] -= lag
     plan = straight(speed * TIMES).astype(np.float32)
-    decisions = np.zeros(1, decision_type(1))
+    decisions = np.zeros(1, lesson_type(1))
     decisions["before"], decisions["after"], decisions["candidates"] = (
         before,
         step(pack, before, plan, 8),
