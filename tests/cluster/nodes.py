@@ -78,26 +78,26 @@ head = home_of("head") | {"XDG_CACHE_HOME": str(CACHE.parent)}
 subprocess.run(
     f"{START} --head --node-ip-address={HEAD} --num-cpus=0".split(), env=head, check=True
 )
-nodes = [node(2), node(3)]
+nodes = {number: node(number) for number in (2, 3)}
 
 train = f"rad train preset=smoke workers=2 out={FOLDER}/head/run"
 submit = f"ray job submit --address=http://127.0.0.1:8265 -- {train}".split()
 job = subprocess.Popen(
     submit, env=head, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
 )
-log = ""
-while "joint RL" not in log:
-    line = job.stdout.readline()
-    assert line, log
-    log += line
-while not all(list(FOLDER.glob(f"node-{number}/.cache/rad/packs/*/")) for number in (2, 3)):
-    assert job.poll() is None, "the job ended before both nodes had worked"
-    time.sleep(0.05)
-nodes[0].kill()
-log += job.communicate(timeout=300)[0]
+# Only RL uses a third pack, so a node that has one is at work in the middle of the run.
+while not (
+    busy := [n for n in nodes if len([*FOLDER.glob(f"node-{n}/.cache/rad/packs/*.lock")]) > 2]
+):
+    assert job.poll() is None, job.stdout.read()
+    time.sleep(0.02)
+nodes.pop(busy[0]).kill()
+log = job.communicate(timeout=300)[0]
 assert job.returncode == 0 and "A rollout worker was lost" in log, log
 
 mine = f"suite={FOLDER}/head/run/data/val-safety"
-assert "(10.9.0.3): The pack" in (message := refused(mine)) and "is missing" in message, message
+assert (
+    f"(10.9.0.{min(nodes)}): The pack" in (message := refused(mine)) and "is missing" in message
+), message
 assert "needs its token" in (message := refused(RAY_AUTH_TOKEN=None)), message
 assert "needs its token" in (message := refused(RAY_AUTH_TOKEN="0" * 64)), message

@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+import numpy as np
+
 from rad.errors import RadError
 from rad.scenes.scene import Scene
 
@@ -65,7 +67,8 @@ class Piece(NamedTuple):
 
 def _attempt(name: str, reader: Callable[..., Scene], source: Path | bytes) -> Scene | str:
     try:
-        return reader(source)
+        with np.errstate(all="ignore"):  # what overflows is refused afterwards
+            return reader(source)
     except RadError as error:
         return str(error)
     except _MALFORMED as error:
