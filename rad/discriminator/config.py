@@ -73,3 +73,5 @@ class DenseSettings(Settings):
     """How far from the log rollouts start. At 1: about 0.5 s, 20% of the speed, and 0.4 m aside."""
     mirrored: float = Field(0.5, ge=0, le=1)
     """The share of decisions learned with left and right swapped, on a symmetric raster."""
+    sharp: float = Field(0.5, ge=0, le=1)
+    """The share learned without the warp's blur, where features can be drawn again."""

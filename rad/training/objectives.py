@@ -1,7 +1,7 @@
 """The loss of each stage on one shard of a minibatch. A shard is small, and can be sent."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,11 @@ class Workbench:
         source = open_features(self.settings.features, self.device)
         return Observer(clips.pack, grid, self.settings.view, self.device, source)
 
-    def seen(self, rows: Records) -> Observation:
-        return observe_again([*map(self.observer, self.sources)], rows)
+    def seen(self, rows: Records, sharp: bool = False) -> Observation:
+        observers = [*map(self.observer, self.sources)]
+        if sharp and observers[0].features.redrawn:
+            observers = [replace(each, view="exact") for each in observers]
+        return observe_again(observers, rows)
 
     def column(self, rows: Records, name: str) -> Tensor:
         return torch.from_numpy(rows[name].copy()).to(self.device)
@@ -74,12 +77,9 @@ def tc_grpo(
     settings, dense, model = bench.settings.grpo, bench.settings.dense, bench.planner.settings
     names = "candidates", "confidence", "chosen", "log_probability", "advantage"
     plans, confidence, chosen, old, advantage = (bench.column(rows, name) for name in names)
-    seen, grid = bench.seen(rows), model.encoder.grid
-    if (
-        rng.random() < dense.mirrored
-        and grid.left == grid.right
-        and model.encoder.features == RASTER
-    ):
+    flip, sharp = rng.random(2) < (dense.mirrored, dense.sharp)
+    seen, grid = bench.seen(rows, sharp), model.encoder.grid
+    if flip and grid.left == grid.right and model.encoder.features == RASTER:
         seen, plans = seen.mirrored(), mirrored(plans)
     network = bench.planner.discriminator
     judged = network(network.encoder.perceive(seen), plans, confidence)
