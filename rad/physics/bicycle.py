@@ -7,9 +7,6 @@ The limits are our choice.
 import math
 from typing import NamedTuple
 
-import numpy as np
-from jaxtyping import Float
-
 from rad.physics.frames import DT, clamp
 from rad.physics.jit import kernel
 
@@ -55,18 +52,37 @@ def advance(car: Bicycle, axle: float, acceleration: float, slip_rate: float) ->
     )
 
 
+class Slopes(NamedTuple):
+    """All that varies in the Jacobian of `advance`."""
+
+    distance: float
+    x: float
+    """What each metre driven adds to x; and likewise to y and the heading."""
+    y: float
+    heading: float
+    heading_by_slip: float
+
+
 @kernel
-def linearise(
-    car: Bicycle, axle: float, acceleration: float, out: Float[np.ndarray, "5 7"]
-) -> None:
-    """Fill the non-zero entries of the Jacobian of `advance`, by state and then by control."""
-    distance = (car.speed + acceleration * DT / 2) * DT
-    cos, sin = math.cos(car.heading + car.slip), math.sin(car.heading + car.slip)
-    for row, per_metre in enumerate((cos, sin, math.sin(car.slip) / axle)):
-        out[row, 3], out[row, 5] = per_metre * DT, per_metre * DT * DT / 2
-    for i in range(5):
-        out[i, i] = 1.0
-    out[0, 2] = out[0, 4] = -distance * sin
-    out[1, 2] = out[1, 4] = distance * cos
-    out[2, 4] = distance * math.cos(car.slip) / axle
-    out[3, 5] = out[4, 6] = DT
+def linearise(car: Bicycle, axle: float, acceleration: float) -> Slopes:
+    distance, course = (car.speed + acceleration * DT / 2) * DT, car.heading + car.slip
+    turn, by_slip = math.sin(car.slip) / axle, distance * math.cos(car.slip) / axle
+    return Slopes(distance, math.cos(course), math.sin(course), turn, by_slip)
+
+
+@kernel
+def pull_back(
+    slopes: Slopes, x: float, y: float, heading: float, speed: float, slip: float
+) -> tuple[float, float, float, float, float, float, float]:
+    """A gradient by the state after a step, as one by the state before it and by the controls."""
+    by_distance = x * slopes.x + y * slopes.y + heading * slopes.heading
+    by_course = (y * slopes.x - x * slopes.y) * slopes.distance
+    return (
+        x,
+        y,
+        heading + by_course,
+        speed + by_distance * DT,
+        slip + by_course + heading * slopes.heading_by_slip,
+        (speed + by_distance * DT / 2) * DT,
+        slip * DT,
+    )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from rad.physics.bicycle import Bicycle, advance, feasible, linearise
+from rad.physics.bicycle import Bicycle, advance, feasible, linearise, pull_back
 from rad.physics.jit import kernel
 from rad.physics.plans import HORIZON, Plan, position_at
 
@@ -30,7 +30,6 @@ class Workspace(NamedTuple):
     states: Float[np.ndarray, "2 step 5"]
     controls: Float[np.ndarray, "2 step 2"]
     gains: Float[np.ndarray, "step 2 6"]  # five feedback gains, then the feed-forward term
-    jacobian: Float[np.ndarray, "5 7"]
     value: Float[np.ndarray, "5 6"]  # Hessian of the cost-to-go, then its gradient
     product: Float[np.ndarray, "5 8"]
     quality: Float[np.ndarray, "7 8"]  # the same for state and control together
@@ -38,7 +37,7 @@ class Workspace(NamedTuple):
 
 def workspace() -> Workspace:
     steps = HORIZON + 1
-    shapes = (steps, 5), (2, steps, 5), (2, steps, 2), (steps, 2, 6), (5, 7), (5, 6), (5, 8), (7, 8)
+    shapes = (steps, 5), (2, steps, 5), (2, steps, 2), (steps, 2, 6), (5, 6), (5, 8), (7, 8)
     return Workspace(*map(np.zeros, shapes))
 
 
@@ -76,27 +75,23 @@ def _backward_pass(
     work: Workspace, trial: int, axle: float, r: tuple[float, float], steps: int
 ) -> None:
     """The Riccati recursion along `trial`, leaving its result in the gains."""
-    target, states, controls, gains, jacobian, value, product, quality = work
+    target, states, controls, gains, value, product, quality = work
     value.fill(0.0)
     for k in range(steps - 1, -1, -1):
         for i in range(5):
             value[i, i] += _Q[i]
             value[i, 5] += _Q[i] * (states[trial, k + 1, i] - target[k + 1, i])
         car = Bicycle(0.0, 0.0, states[trial, k, 2], states[trial, k, 3], states[trial, k, 4])
-        linearise(car, axle, controls[trial, k, 0], jacobian)
+        slopes = linearise(car, axle, controls[trial, k, 0])
         for i in range(5):
+            row = value[i, 0], value[i, 1], value[i, 2], value[i, 3], value[i, 4]
+            for j, each in enumerate(pull_back(slopes, *row)):
+                product[i, j] = each
             product[i, 7] = value[i, 5]
-            for j in range(7):
-                total = 0.0
-                for m in range(5):
-                    total += value[i, m] * jacobian[m, j]
-                product[i, j] = total
-        for i in range(7):
-            for j in range(i, 8):
-                total = 0.0
-                for m in range(5):
-                    total += jacobian[m, i] * product[m, j]
-                quality[i, j] = total  # symmetric, so the upper triangle is enough
+        for j in range(8):
+            column = product[0, j], product[1, j], product[2, j], product[3, j], product[4, j]
+            for i, each in enumerate(pull_back(slopes, *column)):
+                quality[i, j] = each
         aa, ab, bb = quality[5, 5] + r[0], quality[5, 6], quality[6, 6] + r[1]
         inverse = 1 / (aa * bb - ab * ab)
         for j in range(6):

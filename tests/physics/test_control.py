@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from rad.physics.bicycle import MAX_LATERAL, Bicycle, advance, linearise
+from rad.physics.bicycle import MAX_LATERAL, Bicycle, advance, linearise, pull_back
 from rad.physics.idm import cruise, follow
 from rad.physics.ilqr import track, workspace
 from rad.physics.plans import TIMES, position_at
@@ -32,8 +32,9 @@ def test_the_jacobian_matches_finite_differences(heading, speed, slip, accelerat
     def after(z):
         return np.array(advance(Bicycle(*z[:5]), AXLE, *z[5:]))
 
-    z, jacobian = np.array([1, 2, heading, speed, slip, acceleration, 0.1]), np.zeros((5, 7))
-    linearise(Bicycle(*z[:5]), AXLE, acceleration, jacobian)
+    z = np.array([1, 2, heading, speed, slip, acceleration, 0.1])
+    slopes = linearise(Bicycle(*z[:5]), AXLE, acceleration)
+    jacobian = [pull_back(slopes, *row) for row in np.eye(5)]
     numeric = np.array([(after(z + h) - after(z - h)) / 2e-6 for h in 1e-6 * np.eye(7)]).T
     np.testing.assert_allclose(jacobian, numeric, atol=1e-6)
 
