@@ -82,12 +82,15 @@ def agents_near(
 
 
 @kernel
+def touches(edge: Record, area: Box) -> bool:
+    reach = edge.half_length + area.half_length + area.half_width
+    apart = max(abs(edge.x - area.frame.x), abs(edge.y - area.frame.y))
+    return apart < reach and overlap(area, line_box(edge))
+
+
+@kernel
 def edges_near(edges: Records, area: Box) -> bool:
-    for i in range(len(edges)):
-        edge = edges[i]
-        reach = edge.half_length + area.half_length + area.half_width
-        if max(abs(edge.x - area.frame.x), abs(edge.y - area.frame.y)) < reach and overlap(
-            area, line_box(edge)
-        ):
+    for i in range(len(edges)):  # noqa: SIM110 (kernels have no generators)
+        if touches(edges[i], area):
             return True
     return False

@@ -3,9 +3,20 @@
 import math
 
 from rad.physics.frames import DT, norm
-from rad.physics.jit import Record, kernel
+from rad.physics.jit import Record, Records, kernel, wide
 
 _SMOOTHING = 0.8  # seconds
+
+
+@kernel
+def recall(ego: Record, log: Records, axle: float) -> None:
+    """Give an ego that has not driven yet what its passengers felt in the log."""
+    if ego.steps_driven == 0:
+        steps = round(_SMOOTHING / DT)
+        now, then = log[ego.step], log[ego.step - steps]
+        gain = norm(wide(now.vx), wide(now.vy)) - norm(wide(then.vx), wide(then.vy))
+        feel(ego, gain / _SMOOTHING if then.valid else 0.0, axle)
+        ego.steps_driven = steps
 
 
 @kernel

@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from rad.bevwarp.state import TTC_LIMIT, State
 
-_LEAST_PROGRESS = 5.0  # metres
+LEAST_PROGRESS = 5.0  # metres
 _PROGRESS_LOW, _PROGRESS_HIGH = 1.05, 1.10
 _STRAYING = 1.0
 
@@ -26,7 +26,7 @@ def ego_progress(state: State) -> Float[np.ndarray, " episode"]:
     """Progress along the route as a share of the expert's, or 1 if the expert hardly moves."""
     expert = state["expert_arc"] - state["start_arc"]
     driven = np.maximum(state["arc"] - state["start_arc"], 0.0)
-    return np.where(expert < _LEAST_PROGRESS, 1.0, driven / np.maximum(expert, _LEAST_PROGRESS))
+    return np.where(expert < LEAST_PROGRESS, 1.0, driven / np.maximum(expert, LEAST_PROGRESS))
 
 
 def rewards(state: State) -> Rewards:

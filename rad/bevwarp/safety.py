@@ -24,7 +24,7 @@ from rad.scenes.tables import SceneTables, agent_box, frame_of
 
 _STOPPED = 0.05  # m/s
 _BEHIND = math.radians(150)
-_HALF_LANE = 1.85  # metres; maps give centre lines, not widths
+HALF_LANE = 1.85  # metres; maps give centre lines, not widths
 _SAME_WAY = math.cos(math.radians(45))
 
 
@@ -65,12 +65,20 @@ def time_to_collision(
 
 @kernel
 def _within_one_lane(lanes: Records, ego: Box, z: float) -> bool:
-    index = nearest_lane(lanes, ego.frame, z, _HALF_LANE)
+    index = nearest_lane(lanes, ego.frame, z, HALF_LANE)
     if index < 0:
         return len(lanes) == 0
     lane = frame_of(lanes[index])
     offset = local_from_world(lane, ego.frame.x, ego.frame.y)[1]
-    return abs(offset) + extent(ego, -lane.sin, lane.cos) < _HALF_LANE
+    return abs(offset) + extent(ego, -lane.sin, lane.cos) < HALF_LANE
+
+
+@kernel
+def bearing(ego: Box, sample: Record) -> float:
+    """The angle from the ego's heading to an agent, at the rear axle."""
+    rear_axle = moved(ego, -2 * HALF_WHEELBASE * ego.half_length).frame
+    x, y = local_from_world(rear_axle, wide(sample.x), wide(sample.y))
+    return math.atan2(y, x)
 
 
 @kernel
@@ -92,9 +100,7 @@ def is_at_fault(
         return False
     if agent.kind == Kind.OBJECT or norm(wide(sample.vx), wide(sample.vy)) <= _STOPPED:
         return True
-    rear_axle = moved(ego, -2 * HALF_WHEELBASE * ego.half_length).frame
-    x, y = local_from_world(rear_axle, wide(sample.x), wide(sample.y))
-    if abs(math.atan2(y, x)) > _BEHIND:
+    if abs(bearing(ego, sample)) > _BEHIND:
         return False
     front_edge = Box(moved(ego, ego.half_length).frame, 0.0, ego.half_width)
     if first_touch(front_edge, agent_box(agent, sample), dx, dy) < NEVER:
@@ -109,7 +115,7 @@ def runs_red(scene: SceneTables, step: int, before: Box, after: Box, z: float) -
     Lanes that fork share a stop line. It is run only if none of them may go.
     """
     old, new = moved(before, before.half_length).frame, moved(after, after.half_length).frame
-    reach = _HALF_LANE + abs(new.x - old.x) + abs(new.y - old.y)
+    reach = HALF_LANE + abs(new.x - old.x) + abs(new.y - old.y)
     red = False
     for k in range(len(scene.signals)):
         signal, light = scene.signals[k], scene.lights[k, step]
@@ -117,7 +123,7 @@ def runs_red(scene: SceneTables, step: int, before: Box, after: Box, z: float) -
             continue
         line = frame_at(signal.x, signal.y, signal.heading)
         past, aside = local_from_world(line, new.x, new.y)
-        crossed = local_from_world(line, old.x, old.y)[0] < 0 <= past and abs(aside) < _HALF_LANE
+        crossed = local_from_world(line, old.x, old.y)[0] < 0 <= past and abs(aside) < HALF_LANE
         facing = line.cos * new.cos + line.sin * new.sin > _SAME_WAY
         if crossed and facing and same_level(signal.z - z, 0.0):
             if light in (Light.GREEN.value, Light.YELLOW.value):

@@ -57,12 +57,12 @@ def traced_step(pack: Pack, state: State, plans: Plans, latch: int) -> tuple[Sta
 
 
 @kernel
-def _car(ego: Record) -> Bicycle:
+def car_of(ego: Record) -> Bicycle:
     return Bicycle(ego.x, ego.y, ego.heading, ego.speed, ego.slip)
 
 
 @kernel
-def _body(car: Bicycle, agent: Record) -> Box:
+def body_of(car: Bicycle, agent: Record) -> Box:
     return Box(frame_at(car.x, car.y, car.heading), agent.length / 2, agent.width / 2)
 
 
@@ -71,11 +71,11 @@ def _areas(
     car: Bicycle, agent: Record, controls: Float[np.ndarray, "step 2"], foresight: float
 ) -> tuple[Box, Box]:
     """Boxes around all that the ego covers during a latch, without and with its TTC projections."""
-    start = _body(car, agent)
+    start = body_of(car, agent)
     driven = projected = widened(NO_SWEEP, start.frame, start)
     for k in range(len(controls)):
         car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
-        body = _body(car, agent)
+        body = body_of(car, agent)
         driven, projected = (
             widened(driven, start.frame, body),
             widened(projected, start.frame, body),
@@ -136,13 +136,13 @@ def in_traffic(
     trace: Records | None,
 ) -> ClipView:
     """The clip as the ego will meet it under these controls. This moves its delayed vehicles on."""
-    log, agent, car = clip.scene.samples, clip.scene.agents[clip.ego], _car(ego)
+    log, agent, car = clip.scene.samples, clip.scene.agents[clip.ego], car_of(ego)
     if not ego.reactive:
         return clip
     end, copied = ego.step + len(controls), False
     last, samples = end + round(foresight / DT), room[: log.size].reshape(log.shape)
     for k in range(len(controls)):
-        body = _body(car, agent)
+        body = body_of(car, agent)
         if any_delayed(ego) or is_displaced(body, log[clip.ego, ego.step + k]):
             if not copied:
                 fill_in(samples, log, ego, last)
@@ -168,15 +168,15 @@ def drive(
 ) -> None:
     """Apply the controls until they run out or there is a contact. TTC looks `foresight` ahead."""
     scene, route, agent = clip.scene, clip.route, clip.scene.agents[clip.ego]
-    axle, car = HALF_WHEELBASE * agent.length, _car(ego)
+    axle, car = HALF_WHEELBASE * agent.length, car_of(ego)
     driven, projected = _areas(car, agent, controls, foresight)
     last = ego.step + len(controls) + round(foresight / DT)
     near = found[: agents_near(scene, clip.ego, ego.step, last, projected, found)]
     by_an_edge = edges_near(scene.edges, driven)
-    before, ego.latch_ttc = _body(car, agent), foresight
+    before, ego.latch_ttc = body_of(car, agent), foresight
     for k in range(len(controls)):
         car = advance(car, axle, controls[k, 0], controls[k, 1])
-        after = _body(car, agent)
+        after = body_of(car, agent)
         ego.x, ego.y, ego.heading = car.x, car.y, wrap(car.heading)
         ego.speed, ego.slip = car.speed, car.slip
         feel(ego, controls[k, 0], axle)

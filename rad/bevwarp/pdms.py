@@ -1,0 +1,68 @@
+"""NAVSIM's PDMS and EPDMS, from the sub-scores of `rad.bevwarp.subscores`."""
+
+from enum import IntEnum
+from typing import TypeVar
+
+import numpy as np
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from rad.physics.frames import DT
+from rad.physics.plans import STRIDE
+
+Array = TypeVar("Array", np.ndarray, Tensor)
+Feelings = Float[np.ndarray, "*plan step 3"]
+"""Smoothed forward acceleration, lateral acceleration and yaw rate."""
+
+_STEADY = 0.7, 0.5, 0.1, 0.1  # acceleration, jerk, yaw rate and yaw acceleration
+
+
+class Score(IntEnum):
+    """Each runs from 0 to 1, which is best. The first five make up PDMS."""
+
+    NO_COLLISION = 0
+    DRIVABLE_AREA = 1
+    PROGRESS = 2
+    TTC = 3
+    COMFORT = 4
+    DIRECTION = 5
+    LIGHTS = 6
+    LANE_KEEPING = 7
+    HISTORY_COMFORT = 8
+    CLEARANCE = 9
+    """DIVER's, not NAVSIM's: the share of the plan's points that keep clear of every agent."""
+
+
+PDMS_SCORES = Score.COMFORT + 1
+
+
+def pdms(scores: Array) -> Array:
+    """Over the last axis. Given chances of independent sub-scores, it is their expectation."""
+    collision, drivable, progress, ttc, comfort = (scores[..., k] for k in range(PDMS_SCORES))
+    return collision * drivable * (5 * progress + 5 * ttc + 2 * comfort) / 12
+
+
+def epdms(
+    scores: Float[np.ndarray, "*plan score"],
+    expert: Float[np.ndarray, "*#plan score"],
+    steady: Bool[np.ndarray, "*plan"] | None = None,
+) -> Float[np.ndarray, "*plan"]:
+    """What the expert fails is forgiven. Without extended comfort, the other weights add to 1."""
+    collision, drivable, progress, ttc, _, direction, lights, lane, comfort, _ = np.moveaxis(
+        np.where(expert == 0, 1, scores), -1, 0
+    )
+    weighted = 5 * progress + 5 * ttc + 2 * lane + 2 * comfort
+    mean = weighted / 14 if steady is None else (weighted + 2 * steady) / 16
+    return collision * drivable * direction * lights * mean
+
+
+def extended_comfort(earlier: Feelings, later: Feelings) -> Bool[np.ndarray, "*plan"]:
+    """Whether two plans, made 0.5 s apart, feel alike while they overlap."""
+
+    def signals(felt: np.ndarray) -> np.ndarray:
+        levels = np.stack([np.hypot(felt[..., 0], felt[..., 1]), felt[..., 2]], axis=-1)
+        both = np.stack([levels, np.gradient(levels, DT, axis=-2)], axis=-1)
+        return both.reshape(*felt.shape[:-1], len(_STEADY))
+
+    gaps = signals(earlier[..., STRIDE:, :]) - signals(later[..., :-STRIDE, :])
+    return (np.sqrt(np.square(gaps).mean(axis=-2)) <= _STEADY).all(axis=-1)
