@@ -135,8 +135,9 @@ def families(arms: dict[str, list[Rows]], shown: tuple[str, ...]) -> str:
 
 def open_loop(arms: dict[str, list[Rows]]) -> str:
     summaries = {arm: summarise(pooled(seeds)) for arm, seeds in arms.items() if "," not in arm}
-    lines = ([arm, *(figure(each[key]) for key in OPEN_LOOP)] for arm, each in summaries.items())
-    return markdown(["", *(METRICS[key] for key in OPEN_LOOP)], lines)
+    keys = [key for key in OPEN_LOOP if key in METRICS]
+    lines = ([arm, *(figure(each[key]) for key in keys)] for arm, each in summaries.items())
+    return markdown(["", *(METRICS[key] for key in keys)], lines)
 
 
 def synthetic(out: Path, preset: str) -> Iterator[tuple[str, str]]:

@@ -9,3 +9,5 @@ mining: {latch: 8}
 rl: {steps: 10000}
 grpo: {clips: 8, updates: 1, minibatch: 64}
 ogo: {updates: 1, minibatch: 32}
+refine: {steps: 2, batch: 8}
+ranking: {steps: 4, batch: 16}

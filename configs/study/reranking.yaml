@@ -1,5 +1,6 @@
 about: Who chooses, among how many candidates, and how often. Nothing is retrained.
 command: eval
+columns: [collision_rate, at_fault_collision_rate, safety_1s, ep_mean, ep_100, diversity]
 factors:
   chooser:
     arms:

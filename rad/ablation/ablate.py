@@ -40,7 +40,7 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
     trials = TrainingTrials(design) if trains else EvaluationTrials(design)
     begun = {
         "study": name,
-        "preset": settings.preset,
+        "preset": design.preset,
         "view": settings.view,
         "traffic": settings.traffic,
         **trials.inputs,
@@ -56,7 +56,7 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
             for clips, sides in zip(sets, shown, strict=True)
         ]
         found = Ablation(
-            records_of(findings, out), table_of(findings), _caption(design, exhibits, sets)
+            records_of(findings, out), table_of(findings, study), _caption(design, exhibits, sets)
         )
         _write_tables(out, found)
         sections = [Section("Results", f"{study.about} {found.caption}", tables=[found.table])]
@@ -73,7 +73,8 @@ def ablate(settings: AblateSettings, compose: Compose) -> Ablation:
             for key in ("checkpoint", "data", "preset", "view", "traffic", "features")
         }
         named = any("checkpoint" in study.shared | arm.changes for arm in design.arms)
-        if not (settings.checkpoint or settings.data or named):
+        facts["preset"] = design.preset
+        if not (settings.checkpoint or design.pre_trains or named):
             facts["checkpoint"] = "the bundled planner"
         facts["replays"] = f"{design.featured.factor}: {design.featured.label}"
         write_report(out, f"Study: {name}", facts | study.shared, sections, exhibits)
@@ -102,6 +103,10 @@ def _caption(design: Design, exhibits: list[Exhibit], sets: list[str]) -> str:
         if len(seeds) > 1
         else f"Seed {seeds[0]}; intervals cover the scenes.",
         "Δ is the paired change from the factor's reference.",
+        "Seeds share each pre-trained generator."
+        * (design.study.command == "train" and len(seeds) > 1),
+        "The checkpoint serves only arms with its generator; the others were pre-trained here."
+        * bool(design.settings.checkpoint and len(design.generators) > 1),
         "Privileged arms read the logged future." * any(arm.privileged for arm in design.arms),
     ]
     return " ".join(filter(None, notes))

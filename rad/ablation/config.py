@@ -15,9 +15,9 @@ class AblateSettings(PlaceSettings):
     out: Path
     """The study's folder. The same command again continues it."""
     study: Annotated[str, VERBATIM]
-    """reranking, training, or a YAML file of your own."""
+    """reranking, training, methods, or a YAML file of your own."""
     checkpoint: Path | None = None
-    """The run to rerank, or whose generator every arm starts from. By default, the bundled one."""
+    """The run to rerank, or whose generator the arms start from. By default, the bundled one."""
     suite: Path | None = None
     """safety-512, efficiency-512 or a pack. By default the first, or training's closing clips."""
     clips: int = Field(512, ge=1)

@@ -12,17 +12,15 @@ from rad.ablation.config import AblateSettings
 from rad.ablation.study import Study
 from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
+from rad.refine.config import RefineSettings
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import Stage
-from rad.training.config import TrainSettings
+from rad.training.config import RlSettings, TrainSettings
 from rad.training.folder import identity
 
 Compose = Callable[[str, list[str]], Any]
-"""From a command and its `key=value` words to its checked settings."""
-
-GENERATOR = "generator"
-"""The folder, within a training study's, of the run that every arm starts from."""
+"""From a command and its `key=value` words to its checked settings, read or not."""
 
 _OWNED = {
     "out",
@@ -37,11 +35,7 @@ _OWNED = {
     "report",
     "features",
 }
-_PRE_TRAINING = (
-    "model.encoder.",
-    "model.generator.",
-    *(f"pretrain.{name}" for name in ("steps", "batch", "learning_rate")),
-)
+_PRE_TRAINING = "model.encoder.", "model.generator.", "pretrain."
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ class Trial:
         settings = self.settings
         if isinstance(settings, EvalSettings):
             return "imitation" if settings.policy == "imitation" else "trained"
-        return "trained" if settings.rl.steps or settings.method == "control" else "imitation"
+        return "trained" if settings.stages else "imitation"
 
     def results(self, clips: str) -> Path:
         return self.folder / "eval" / clips / self.stage
@@ -80,23 +74,37 @@ class Arm(NamedTuple):
         return f"{self.name} (privileged)" if self.privileged else self.name
 
 
+def _key(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]
+
+
 class Design:
     """Making one checks the settings of every arm."""
 
     def __init__(self, study: Study, settings: AblateSettings, compose: Compose) -> None:
         self.study, self.settings, self._compose = study, settings, compose
         self.seeds = range(settings.seed, settings.seed + (settings.seeds or study.seeds))
+        self.preset = settings.preset or study.preset
         self._known: dict[str, list[Trial]] = {}
+        self.generators: dict[Path, TrainSettings] = {}
+        """By their folders, the runs that a training study's arms start from."""
+        given = settings.checkpoint if study.command == "train" else None
+        self._kind = Planner.load(given).settings.generator.kind if given else None
+        self._usual = self._composed({k: v for k, v in study.shared.items() if k == "preset"})
         self.shared = self._settings({})
         self.arms = [self._arm(*each) for each in study.arms()]
         self.featured = next(arm for arm in self.arms if arm.reference)
         self.imitation = self._trials(self._without_rl(self.featured))
 
-    def generator(self) -> TrainSettings:
-        """The run that makes a training study's generator and synthetic packs."""
-        wanted = *_PRE_TRAINING, "pretrain.", "synthetic.", "preset", "validations"
-        shared = {key: each for key, each in self.study.shared.items() if key.startswith(wanted)}
-        return self._composed(shared | {"rl.steps": "0"})
+    @property
+    def usual_generator(self) -> Path:
+        """The folder of that which arms start from unless they change pre-training."""
+        return self.settings.out / "generator"
+
+    @property
+    def pre_trains(self) -> bool:
+        """Whether the bundled generator will not do: all must be pre-trained alike."""
+        return bool(self.settings.data or self.generators.keys() - {self.usual_generator})
 
     @property
     def trials(self) -> list[Trial]:
@@ -106,13 +114,12 @@ class Design:
     def _without_rl(self, arm: Arm) -> dict[str, str]:
         settings = arm.trials[0].settings
         if isinstance(settings, TrainSettings):
-            method = {"method": "rad2"} if settings.method == "control" else {}
-            return arm.changes | method | {"rl.steps": "0"}
+            return arm.changes | {f"{stage}.steps": "0" for stage in settings.stages}
         parts = {"policy": "imitation", "chooser": "discriminator", "generator": "planner"}
         return arm.changes | parts
 
     def _arm(self, factor: str, name: str, changes: dict[str, str]) -> Arm:
-        group = self.study.factors[factor]
+        group, changes = self.study.factors[factor], self._sized(changes)
         try:
             if group.oracle and self.study.command != "eval":
                 raise RadError("oracle: true needs command: eval.")
@@ -122,34 +129,64 @@ class Design:
             raise RadError(f"In the arm {name!r} of {factor!r}: {error}") from error
         return Arm(factor, name, changes, trials, name == group.reference, oracle)
 
+    def _sized(self, changes: dict[str, str]) -> dict[str, str]:
+        """Without step counts that were written for another preset."""
+        if self.study.preset in (None, self.preset):
+            return changes
+        return {key: each for key, each in changes.items() if each == "0" or ".steps" not in key}
+
     def _settings(self, own: dict[str, str]) -> Any:
-        given, changes = self.settings, self.study.shared | own
-        pre_trains = given.data and not given.checkpoint
+        given, changes = self.settings, self._sized(self.study.shared) | own
         for key, value in changes.items():
             if key in _OWNED or key.startswith("ray."):
                 raise RadError(f"A study may not set {key}, which `rad ablate` decides.")
             if key in ("view", "traffic", "preset") and getattr(given, key) not in (None, value):
                 raise RadError(f"The study sets {key}={value}. Leave out {key}= or change it.")
-            if key.startswith(_PRE_TRAINING) and (key in own or not pre_trains):
-                raise RadError(
-                    f"{key} would change nothing, since all arms start from one pre-trained "
-                    "generator. Train such runs with `rad train`, and give each arm of an eval "
-                    "study its checkpoint."
-                )
-        return self._composed(changes)
+        settings = self._composed(changes)
+        if isinstance(settings, TrainSettings):
+            settings.require_read(own)
+        return settings
+
+    def _start_of(self, settings: TrainSettings) -> Path:
+        """The folder of the run that pre-trains for these settings, which is noted."""
+
+        def pre_training(of: TrainSettings) -> dict[str, Any]:
+            return {
+                key: each for key, each in identity(of).items() if key.startswith(_PRE_TRAINING)
+            }
+
+        folder, own = self.usual_generator, pre_training(settings)
+        if own != pre_training(self._usual):
+            folder = folder.with_name(f"generator-{settings.model.generator.kind}-{_key(own)}")
+        model = self._usual.model.model_copy(
+            update={name: getattr(settings.model, name) for name in ("encoder", "generator")}
+        )
+        taken = {name: getattr(self.shared, name) for name in ("synthetic", "validations")}
+        self.generators[folder] = self._usual.model_copy(
+            update={
+                **taken,
+                "out": folder,
+                "generator": model.generator.kind,
+                "model": model,
+                "pretrain": settings.pretrain,
+                "refine": RefineSettings(),
+                "rl": RlSettings(steps=0),
+            }
+        )
+        return folder
 
     def _composed(self, changes: dict[str, str]) -> Any:
         given = self.settings
         training = self.study.command == "train"
-        passed = ("data", "val", "preset") if training else ("checkpoint", "suite")
+        passed = ("data", "val") if training else ("checkpoint", "suite")
         words = {
             key: getattr(given, key) for key in (*passed, "view", "traffic", "features", "device")
         }
-        words |= {
-            "out": given.out,
-            "workers": 0,
-            "init": given.out / GENERATOR if training else None,
-        }
+        words |= {"out": given.out, "workers": 0}
+        if training:
+            words["preset"] = self.preset
+            if changes.get("method", "rad2") in ("rad2", "rad2-dense", "control"):
+                words["generator"] = self._kind
         pairs = (words | changes).items()
         return self._compose(self.study.command, [f"{k}={v}" for k, v in pairs if v is not None])
 
@@ -158,8 +195,9 @@ class Design:
         content = identity(settings)
         if "checkpoint" in self.study.shared | changes:
             content["weights"] = Snapshot.of(Planner.load(settings.checkpoint)).fingerprint
-        key = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]
-        if key not in self._known:
+        if isinstance(settings, TrainSettings):
+            settings = settings.model_copy(update={"init": self._start_of(settings)})
+        if (key := _key(content)) not in self._known:
             words = ",".join(f"{name}={value}" for name, value in changes.items()) or "default"
             name = re.sub(r"[^A-Za-z0-9.,=_-]+", "_", words)[:80]
             parent = self.settings.out / "trials"

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rad.ablation.design import Arm, Design, Trial
-from rad.evaluation.metrics import AUDIT, Rows
+from rad.ablation.study import Study
+from rad.evaluation.metrics import AUDIT, SUBSCORES, Rows
 from rad.evaluation.repeats import Estimate, changes, levels
 from rad.evaluation.results import cell, read_rows
 from rad.report.summaries import METRICS, figure
@@ -18,17 +19,8 @@ Estimates = dict[str, Estimate]
 
 ORACLE, LATENCY = "oracle_collision_rate", "milliseconds"
 
-_PAIRED = "collision_rate", "ep_100"
-_SHOWN = {
-    **{
-        key: METRICS[key]
-        for key in ("collision_rate", "at_fault_collision_rate", "safety_1s", "ep_mean", "ep_100")
-    },
-    ORACLE: "oracle's CR",
-    "rank_correlation": "rank corr.",
-    "diversity": "diversity",
-    LATENCY: "ms",
-}
+_LABELS = {**METRICS, ORACLE: "oracle's CR", "rank_correlation": "rank corr.", LATENCY: "ms"}
+_USUAL = "collision_rate", "at_fault_collision_rate", "safety_1s", "ep_mean", "ep_100"
 
 
 class Finding(NamedTuple):
@@ -68,12 +60,15 @@ def findings_of(
     return [*map(finding, design.arms)]
 
 
-def table_of(findings: Sequence[Finding]) -> Table:
-    keys = [key for key in _SHOWN if any(key in each.levels for each in findings)]
+def table_of(findings: Sequence[Finding], study: Study) -> Table:
+    wanted = dict.fromkeys([*(study.columns or _USUAL), *study.paired, ORACLE, *AUDIT, LATENCY])
+    keys = [key for key in wanted if any(key in each.levels for each in findings)]
     header = [""]
     for key in keys:
         header += (
-            [f"{_SHOWN[key]} (95%)", f"Δ{_SHOWN[key]} (95%)"] if key in _PAIRED else [_SHOWN[key]]
+            [f"{_LABELS[key]} (95%)", f"Δ{_LABELS[key]} (95%)"]
+            if key in study.paired
+            else [_LABELS[key]]
         )
     lines: list[list[str]] = []
     for index, (arm, found, changed) in enumerate(findings):
@@ -81,7 +76,7 @@ def table_of(findings: Sequence[Finding]) -> Table:
             lines.append([arm.factor])
         lines.append([arm.label])
         for key in keys:
-            if key in _PAIRED:
+            if key in study.paired:
                 change = figure(*changed[key], form="+.3f") if changed else "reference"
                 lines[-1] += [figure(*found[key]), change]
             else:
@@ -93,7 +88,9 @@ def table_of(findings: Sequence[Finding]) -> Table:
 def records_of(findings: Sequence[Finding], out: Path) -> list[dict[str, str | float | None]]:
     """The rows of table.csv: every metric and its change, each with the ends of its interval."""
     keys = [
-        key for key in (*METRICS, *AUDIT, ORACLE) if any(key in each.levels for each in findings)
+        key
+        for key in (*METRICS, *SUBSCORES, *AUDIT, ORACLE)
+        if any(key in each.levels for each in findings)
     ]
 
     def record(arm: Arm, found: Estimates, changed: Estimates) -> dict[str, str | float | None]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from rad.errors import RadError
+from rad.report.summaries import METRICS
 from rad.settings import Settings, dotted
 
 _BUILT_IN = files("rad.configs") / "study"
@@ -21,6 +22,15 @@ Changes = Annotated[
     BeforeValidator(lambda tree: dotted(tree) if isinstance(tree, dict) else tree or {}),
 ]
 """Settings, as the command line writes them. Groups may nest."""
+
+
+def _known(metric: str) -> str:
+    if metric not in METRICS:
+        raise ValueError(f"choose from {', '.join(METRICS)}")
+    return metric
+
+
+Metric = Annotated[str, AfterValidator(_known)]
 
 
 class Factor(Settings):
@@ -41,6 +51,11 @@ class Study(Settings):
     about: str = ""
     seeds: int = Field(1, ge=1, le=100)
     shared: Changes = Field({})
+    preset: str | None = None
+    """That for which its step counts are written. Under another, they give way to that one's."""
+    columns: list[Metric] = Field([])
+    paired: list[Metric] = Field(["collision_rate", "ep_100"])
+    """The columns that get an interval, and their change from the reference."""
 
     def arms(self) -> Iterator[tuple[str, str, dict[str, str]]]:
         """Each arm's factor, name and own changes."""

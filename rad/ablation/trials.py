@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from rad.ablation.design import GENERATOR, Design, Trial
+from rad.ablation.design import Design, Trial
 from rad.ablation.latency import latencies
 from rad.cluster.connection import connected
 from rad.console import progress
@@ -26,7 +26,7 @@ from rad.rollout.workers import start_workers
 from rad.scenes.address import Address
 from rad.scenes.pack import Pack
 from rad.training.config import TrainSettings
-from rad.training.data import Clips, users_data
+from rad.training.data import Clips, synthetic_data, users_data
 from rad.training.run import run
 
 
@@ -94,32 +94,53 @@ class TrainingTrials(Trials):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         given, data = self._given, users_data(design.shared)
-        source = given.checkpoint or (None if data else BUNDLED)
-        self._test = self._sampled(given.suite) if given.suite else None
-        # From the planner alone, so that this run makes the synthetic packs that all trials share.
-        start = {"out": given.out / GENERATOR, "init": source and planner_folder(source)}
-        self._generator = design.generator().model_copy(update=start)
+        self._source = given.checkpoint or (None if design.pre_trains else BUNDLED)
+        if given.checkpoint and design.usual_generator not in design.generators:
+            raise RadError(
+                "Every arm of this study pre-trains its own generator: omit checkpoint=."
+            )
+        self._data, self._test = data, self._sampled(given.suite) if given.suite else None
         self.packs = {"val": data.val["val"].pack} if data else {}
-        self.inputs = self._inputs(source, self._test or {}) | {
+        self.inputs = self._inputs(self._source, self._test or {}) | {
             "data": data and data.imitation[0].pack.fingerprint,
             "val": data and data.val["val"].pack.fingerprint,
         }
 
     def run(self) -> list[str]:
         """Returns the names of the sets of clips."""
-        names, trials = list(run(self._generator, self._test, stages=())), self.design.trials
-        left = [each for each in trials if not all(each.results(name).exists() for name in names)]
+        design, data, packs = self.design, self._data, self._given.out / "data"
+        if data is None or design.shared.synthetic.added:
+            data = synthetic_data(design.shared.model_copy(update={"out": packs.parent}), data)
+        names, generators = list(self._test or data.test), dict(design.generators)
+        if self._source:  # copied here, since other nodes may not see it
+            start = {"init": planner_folder(self._source)}
+            run(
+                generators.pop(design.usual_generator).model_copy(update=start),
+                self._test,
+                (),
+                packs,
+            )
         test = {
             name: (Address.of(each.pack), each.indices) for name, each in (self._test or {}).items()
         }
-        with progress("trials", len(trials), "trials", len(trials) - len(left)) as bar:
-            for _ in self._each(partial(_train, test=test), left):
-                bar.update()
+        work = partial(_train, test=test, packs=packs)
+        for label, trials in (
+            ("generators", [Trial(*each) for each in generators.items()]),
+            ("trials", design.trials),
+        ):
+            left = [
+                each for each in trials if not all(each.results(name).exists() for name in names)
+            ]
+            if not left:
+                continue
+            with progress(label, len(trials), label, len(trials) - len(left)) as bar:
+                for _ in self._each(work, left):
+                    bar.update()
         return names
 
     def _each(self, work: Callable[[Trial, str], object], trials: list[Trial]) -> Iterator[object]:
         given = self._given
-        usual = len(trials) if given.ray.cluster else cores()
+        usual = len(trials) if given.ray.cluster else cores() * (len(trials) > 1)
         if not (at_once := min(usual if given.workers is None else given.workers, len(trials))):
             yield from (work(trial, given.device) for trial in trials)
             return
@@ -129,19 +150,19 @@ class TrainingTrials(Trials):
             yield from ray_tasks(work, trials, at_once, given.device)
 
 
-def _train(trial: Trial, device: str, test: dict[str, tuple[Address, np.ndarray]]) -> None:
+def _train(
+    trial: Trial, device: str, test: dict[str, tuple[Address, np.ndarray]], packs: Path
+) -> None:
     settings = trial.settings
-    assert isinstance(settings, TrainSettings) and settings.init
-    if not settings.init.exists():
-        raise RadError(
-            f"{settings.init.parent} is missing. Put out= on storage that all nodes share."
-        )
+    assert isinstance(settings, TrainSettings)
+    if not packs.parent.exists():
+        raise RadError(f"{packs.parent} is missing. Put out= on storage that all nodes share.")
     sets = {
         name: Clips(open_suite(name) if pack.sendable else pack.open(), clips)
         for name, (pack, clips) in test.items()
     }
     with _logged(trial):
-        run(settings.model_copy(update={"device": device}), sets, [trial.stage])
+        run(settings.model_copy(update={"device": device}), sets, [trial.stage], packs)
 
 
 def _names_code(trial: Trial) -> bool:

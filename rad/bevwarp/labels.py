@@ -32,9 +32,12 @@ def logged_plans(pack: Pack, state: State) -> tuple[Plans, Bool[np.ndarray, "epi
     return plans, logged
 
 
-def nearest_agents(pack: Pack, state: State, grid: Grid) -> Float32[np.ndarray, "episode sector 5"]:
-    """Each sector's nearest agent in view, as 1, x, y, vx, vy in the ego's frame, or as zeros."""
-    found = np.zeros((len(state), SECTORS, 5), np.float32)
+def nearest_agents(pack: Pack, state: State, grid: Grid) -> Float32[np.ndarray, "episode sector 9"]:
+    """Each sector's nearest agent in view, in the ego's frame, or zeros.
+
+    A row is 1, x, y, vx, vy, the cosine and sine of its heading, its length and its width.
+    """
+    found = np.zeros((len(state), SECTORS, 9), np.float32)
     _nearest_agents(pack.tables, state, (grid.ahead, grid.behind, grid.left, grid.right), found)
     return found
 
@@ -69,7 +72,7 @@ def _nearest_agents(
     pack: PackTables,
     state: State,
     view: tuple[float, float, float, float],
-    found: Float32[np.ndarray, "episode sector 5"],
+    found: Float32[np.ndarray, "episode sector 9"],
 ) -> None:
     ahead, behind, left, right = view
     for i in range(len(state)):
@@ -86,6 +89,8 @@ def _nearest_agents(
             if nearer and same_level(wide(sample.z - samples[clip.ego, ego.step].z), norm(x, y)):
                 slot[0], slot[1], slot[2] = 1.0, x, y
                 slot[3], slot[4] = rotate_into(frame, wide(sample.vx), wide(sample.vy))
+                slot[5], slot[6] = rotate_into(frame, wide(sample.cos), wide(sample.sin))
+                slot[7], slot[8] = clip.scene.agents[j].length, clip.scene.agents[j].width
 
 
 def vehicles_in_view(pack: Pack, state: State, grid: Grid) -> list[Float32[np.ndarray, "box 5"]]:

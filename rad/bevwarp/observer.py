@@ -74,7 +74,7 @@ class Observer:
     def observe(self, state: State) -> Observation:
         route, ego = map(self._sent, self._describe(state))
         if self.view == "exact" and self.features.signature == RASTER:
-            bev = self._sent(rasterise(self.pack, state, _poses(state), self.grid))
+            bev = self._sent(rasterise(self.pack, state, poses_of(state), self.grid))
         else:
             bev = self._warped(state)
         return Observation(bev, route, ego[:, 0], ego[:, 1], ego[:, 2:4], ego[:, 4])
@@ -141,11 +141,13 @@ class Observer:
     def _matrices(self, state: State) -> tuple[Anchors, np.ndarray]:
         anchors = self.features.anchors(self.pack, state)
         if self.view == "exact":
-            anchors = anchors._replace(poses=_poses(state))
-        return anchors, sampling_matrices(anchors.poses, _poses(state), self._reference, self.grid)
+            anchors = anchors._replace(poses=poses_of(state))
+        return anchors, sampling_matrices(
+            anchors.poses, poses_of(state), self._reference, self.grid
+        )
 
 
-def _poses(state: State) -> Poses:
+def poses_of(state: State) -> Poses:
     return np.stack([state["x"], state["y"], state["heading"]], axis=1)
 
 

@@ -37,7 +37,7 @@ def fields(settings: type[Settings], prefix: str = "") -> Iterator[tuple[str, Fi
 
 def groups(command: str) -> dict[str, list[str]]:
     """The config groups of a command, and the options in each."""
-    names = ("preset", "method") if command == "train" else ()
+    names = ("preset", "method", "generator") if command == "train" else ()
     return {
         name: sorted(
             file.name.removesuffix(".yaml")
@@ -52,11 +52,12 @@ def _is_path(field: FieldInfo) -> bool:
     return field.annotation in (Path, Path | None)
 
 
-def settings_from(command: str, words: Sequence[str]) -> Any:
+def settings_from(command: str, words: Sequence[str], shared: bool = False) -> Any:
+    """Words that are `shared` by several methods may name settings that this one does not read."""
     settings_class = COMMANDS[command].settings_class()
     known, options = dict(fields(settings_class)), groups(command)
     verbatim: dict[str, Path | str | None] = {}
-    overrides = []
+    overrides, foreign = [], groups("train").keys() - options  # which Hydra would take for groups
     for word in words:
         key, value = _split(command, word, [*known, *options])
         if key in options and value not in options[key]:
@@ -64,15 +65,18 @@ def settings_from(command: str, words: Sequence[str]) -> Any:
         # Paths and ids bypass Hydra's grammar, so they need no quoting.
         if key in known and _is_path(known[key]):
             verbatim[key] = None if value == "null" else Path(os.path.expanduser(value))
-        elif key in known and VERBATIM in known[key].metadata:
+        elif key in known and (VERBATIM in known[key].metadata or key in foreign):
             verbatim[key] = None if value == "null" else value
         else:
             overrides.append(word)
     try:
-        return settings_class(**{**_compose(command, settings_class, overrides), **verbatim})
+        settings = settings_class(**{**_compose(command, settings_class, overrides), **verbatim})
     except ValidationError as error:
         problems = " ".join(map(_explain, error.errors()))
         raise RadError(f"{problems} See `rad {command} --help`.") from error
+    if command == "train" and not shared:
+        settings.require_read(word.partition("=")[0] for word in words)
+    return settings
 
 
 def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
@@ -98,9 +102,12 @@ def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
         if not values:
             raise RadError(f"{word} holds no values to sweep over.")
         axes.append([f"{key}={each}" for each in values])
-    runs = {}
+    runs, shared = (
+        {},
+        any(axis[1:] and axis[0].startswith(("method=", "generator=")) for axis in axes),
+    )
     for combination in itertools.product(*axes):
-        settings = settings_from(command, combination)
+        settings = settings_from(command, combination, shared)
         name = ",".join(word for word, axis in zip(combination, axes, strict=True) if len(axis) > 1)
         _require_inputs(settings)
         if out := getattr(settings, "out", None):

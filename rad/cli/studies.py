@@ -5,4 +5,4 @@ from functools import partial
 from rad.ablation import ablate as ablation
 from rad.cli.compose import settings_from
 
-ablate = partial(ablation.ablate, compose=settings_from)
+ablate = partial(ablation.ablate, compose=partial(settings_from, shared=True))

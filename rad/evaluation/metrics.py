@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from rad.bevwarp.pdms import Score
 from rad.bevwarp.rewards import ego_progress, rewards
 from rad.rollout.episodes import Episodes
+from rad.rollout.quality import RANKS
 from rad.scenes.pack import Pack
 
 Rows = dict[str, np.ndarray]
@@ -17,9 +19,20 @@ Counts = Float[np.ndarray, "sample clip"]
 
 NAMES = ("clip", "scene", "family")
 """The columns that hold text."""
-OPEN_LOOP = ("ade", "fde", "open_loop_collision_rate")
+SUBSCORES = (*(f"pdm_{each.name.lower()}" for each in [*Score][:-1]), "pdm_extended_comfort")
+RANKED = tuple(f"pdms_{rank}" for rank in RANKS)
+OPEN_LOOP = (
+    "ade",
+    "fde",
+    "open_loop_collision_rate",
+    "pdms",
+    "epdms",
+    *SUBSCORES,
+    *RANKED,
+    "diversity",
+)
 """Columns that validation during training does without."""
-AUDIT = ("rank_correlation", "diversity")
+AUDIT = ("rank_correlation",)
 """Columns that only studies have."""
 
 _TRACKING = 0.01  # the thresholds on progress allow this much, so that the expert passes them

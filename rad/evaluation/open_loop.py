@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from rad.bevwarp.labels import logged_plans
+from rad.bevwarp.pdms import Score, epdms, extended_comfort, pdms
 from rad.bevwarp.state import logged_state
-from rad.evaluation.metrics import OPEN_LOOP, Rows
-from rad.physics.plans import HORIZON
+from rad.bevwarp.subscores import subscores
+from rad.evaluation.metrics import OPEN_LOOP, RANKED, SUBSCORES, Rows
+from rad.physics.plans import HORIZON, STRIDE
+from rad.rollout.episodes import Episodes, Keeping
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.workers import Workers, run_job
 
@@ -16,15 +19,38 @@ _EVERY = 20  # steps
 
 def open_loop_rows(workers: Workers, job: Job, snapshot: Snapshot | None) -> Rows:
     """For each clip, the mean over plans made every 2 s, while 4 s of the clip remain."""
-    pack, driving = job.pack, job.driving.model_copy(update={"latch": HORIZON})
-    last = pack.tables.clips["steps"][job.clips] - HORIZON
-    totals = np.zeros((3, len(job.clips)))
+    last = job.pack.tables.clips["steps"][job.clips] - HORIZON
+    totals = {name: np.zeros(len(job.clips)) for name in OPEN_LOOP}
     for moment in range(0, last.max() + 1, _EVERY):
-        clips = job.clips[moment <= last]
-        driven = run_job(
-            workers, replace(job, clips=clips, driving=driving, moment=moment), snapshot
-        )
-        logged = logged_plans(pack, logged_state(pack, clips, moment))[0]
-        errors = np.linalg.norm(driven.last_plans - logged, axis=-1)
-        totals[:, moment <= last] += errors.mean(axis=1), errors[:, -1], driven.final["collided"]
-    return dict(zip(OPEN_LOOP, totals / (last // _EVERY + 1), strict=True))
+        some = replace(job, clips=job.clips[moment <= last])
+        for name, values in _rows_at(moment, workers, some, snapshot).items():
+            totals[name][moment <= last] += values
+    return {name: total / (last // _EVERY + 1) for name, total in totals.items()}
+
+
+def _rows_at(moment: int, workers: Workers, job: Job, snapshot: Snapshot | None) -> Rows:
+    def planned(at: int, latch: int, keep: Keeping | None) -> Episodes:
+        driving = job.driving.model_copy(update={"latch": latch})
+        return run_job(workers, replace(job, driving=driving, moment=at, keep=keep), snapshot)
+
+    pack, state = job.pack, logged_state(job.pack, job.clips, moment)
+    driven, logged = planned(moment, HORIZON, "quality"), logged_plans(pack, state)[0]
+    assert driven.decisions is not None
+    errors = np.linalg.norm(driven.last_plans - logged, axis=-1)
+    scores, felt = subscores(pack, state, np.stack([driven.last_plans, logged], axis=1))
+    own, expert = scores[:, 0], scores[:, 1]
+
+    later = planned(moment + STRIDE, 1, None).last_plans[:, None]
+    felt_later = subscores(pack, logged_state(pack, job.clips, moment + STRIDE), later).felt
+    steady = extended_comfort(felt[:, 0], felt_later[:, 0])
+    parts = *own[:, : Score.CLEARANCE].T, steady
+    return {
+        "ade": errors.mean(axis=1),
+        "fde": errors[:, -1],
+        "open_loop_collision_rate": driven.final["collided"],
+        "pdms": pdms(own),
+        "epdms": epdms(own, expert, steady),
+        **dict(zip(SUBSCORES, parts, strict=True)),
+        **dict(zip(RANKED, driven.decisions["ranked"].T, strict=True)),
+        "diversity": driven.decisions["diversity"],
+    }

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rad.evaluation.intervals import Interval, contrasted, described
-from rad.evaluation.metrics import Rows, rates, summarise
+from rad.evaluation.metrics import OPEN_LOOP, Rows, rates, summarise
 
 _Z = 1.96
 
@@ -28,7 +28,7 @@ def pooled(seeds: Sequence[Rows]) -> Rows:
 
 def levels(seeds: Sequence[Rows]) -> dict[str, Estimate]:
     summary, each = described(pooled(seeds)), [summarise(rows) for rows in seeds]
-    shares = {*rates(seeds[0]), "ep_mean", "open_loop_collision_rate"}
+    shares = {*rates(seeds[0]), "ep_mean", *OPEN_LOOP} - {"ade", "fde"}
 
     def level(name: str, interval: Interval) -> Estimate:
         wide = widened(summary[name], interval, [one[name] for one in each])

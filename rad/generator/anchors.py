@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 _ITERATIONS = 30
@@ -12,6 +12,20 @@ _AXES = (1.0, 0.5)  # or small sideways corrections would take the anchors that 
 def anchor_space(samples: Float[Tensor, "*sample 8 2"]) -> Float[Tensor, "*sample 16"]:
     """Normalised residuals as points, whose distances decide which anchor is nearest."""
     return (samples * samples.new_tensor(_AXES)).flatten(-2)
+
+
+def nearest_anchors(
+    anchors: Float[Tensor, "batch anchor 8 2"],
+    targets: Float[Tensor, "batch target 8 2"],
+    known: Bool[Tensor, "batch target 8 1"],
+) -> Int[Tensor, "batch target"]:
+    """For each target in turn, the nearest that is still free. An unknown target takes none."""
+    distances = anchor_space((anchors[:, None] - targets[:, :, None]) * known[:, :, None])
+    taken, nearest = torch.zeros_like(anchors[..., 0, 0]), []
+    for each, points in zip(distances.square().sum(-1).unbind(1), known.unbind(1), strict=True):
+        nearest.append((each + taken).argmin(1, keepdim=True))
+        taken.scatter_(1, nearest[-1], torch.where(points.any(1), torch.inf, 0.0))
+    return torch.cat(nearest, dim=1)
 
 
 def fit_anchors(

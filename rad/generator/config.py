@@ -1,17 +1,22 @@
 """Settings of the generator."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rad.settings import Settings
+from rad.settings import DERIVED, Settings
 
 
 class GeneratorSettings(Settings):
+    kind: Annotated[Literal["rad", "diffusiondrive", "resad", "diver"], DERIVED] = "rad"
     anchors: int = Field(24, ge=1, le=1024)
-    """k-means anchors. Candidates cycle through them."""
+    """k-means anchors, or ResAD's inertial references. Candidates cycle through them."""
     layers: int = Field(1, ge=1, le=16)
-    """Decoder layers in the denoiser."""
+    """Decoder layers in the denoiser. Each refines the one before, and has its own loss."""
+    auxiliary: bool = False
+    """Also teach the encoder agents' boxes and the BEV's classes."""
+    references: int = Field(0, ge=0, le=7)
+    """Safe variations of each demonstration, which teach further anchors."""
     denoising_steps: int = Field(2, ge=1, le=50)
     """DDIM steps for each decision."""
     truncation: int = Field(10, ge=1, le=1000)
@@ -25,4 +30,10 @@ class GeneratorSettings(Settings):
             raise ValueError(
                 "truncation must be a multiple of denoising_steps, and at most training_truncation"
             )
+        if self.references and (self.kind == "resad" or self.references >= self.anchors):
+            raise ValueError(
+                "each reference, and the demonstration, needs a k-means anchor to teach"
+            )
+        if self.kind == "resad" and self.truncation != 1000:
+            raise ValueError("ResAD starts from pure noise, so its truncation must be 1000")
         return self

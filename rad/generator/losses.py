@@ -8,12 +8,15 @@ from jaxtyping import Bool, Float
 from kornia.losses import binary_focal_loss_with_logits
 from torch import Tensor
 
-from rad.bevwarp.observer import Observation
-from rad.generator.anchors import anchor_space
-from rad.generator.network import Conditioning, DiffusionGenerator
-from rad.generator.residuals import residuals_from
+from rad.bevwarp.observer import Observation, poses_of
+from rad.bevwarp.raster import rasterise
+from rad.bevwarp.state import State
+from rad.generator.auxiliary import CLASSES
+from rad.generator.network import Attempt, Conditioning, DiffusionGenerator
+from rad.generator.references import references
+from rad.scenes.pack import Pack
 
-_FOCAL_WEIGHT, _L1_WEIGHT, _AGENT_WEIGHT = 10.0, 8.0, 1.0
+_WEIGHTS = {"focal": 10.0, "l1": 8.0, "agents": 1.0, "boxes": 1.0, "semantics": 10.0}
 
 
 class Demonstrations(NamedTuple):
@@ -21,49 +24,40 @@ class Demonstrations(NamedTuple):
     plans: Float[Tensor, "batch 8 2"]
     logged: Bool[Tensor, "batch 8"]
     """False for points past the end of the log."""
-    nearest_agents: Float[Tensor, "batch sector 5"]
+    nearest_agents: Float[Tensor, "batch sector 9"]
+    pack: Pack
+    state: State
 
 
-class Attempt(NamedTuple):
-    errors: Float[Tensor, "batch 8 2"]
-    """Of the nearest anchor's denoised plan, in normalised units."""
-    focal: Float[Tensor, ""]
+def mode_terms(attempt: Attempt) -> dict[str, Tensor]:
+    """DiffusionDrive's focal and L1 terms, each summed over the layers."""
 
+    def focal(confidence: Tensor, mode: Tensor) -> Tensor:
+        claimed = F.one_hot(mode, confidence.shape[1]).float()
+        each = binary_focal_loss_with_logits(confidence, claimed, alpha=0.25, gamma=2.0)
+        return each.sum(1).mean()
 
-def attempt(
-    generator: DiffusionGenerator,
-    given: Conditioning,
-    plans: Float[Tensor, "batch 8 2"],
-    logged: Bool[Tensor, "batch 8"],
-    rng: torch.Generator,
-) -> Attempt:
-    """Denoise every anchor from a random timestep, and compare the one nearest each target."""
-    targets, mask = residuals_from(plans, given.seen) / generator.scale, logged[..., None]
-    anchors = generator.anchors.expand(len(plans), -1, -1, -1)
-    nearest = anchor_space((anchors - targets[:, None]) * mask[:, None]).square().sum(2).argmin(1)
-    timesteps = torch.randint(
-        generator.settings.training_truncation, nearest.shape, generator=rng
-    ).to(plans.device)
-    noise = torch.randn(anchors.shape, generator=rng).to(plans.device)
-    clean, confidence = generator.denoise(
-        given, generator.diffusion.noised(anchors, noise, timesteps), timesteps
-    )
-    claimed = F.one_hot(nearest, len(generator.anchors)).float()
-    return Attempt(
-        errors=(clean[torch.arange(len(plans)), nearest] - targets) * mask,
-        focal=binary_focal_loss_with_logits(confidence, claimed, alpha=0.25, gamma=2.0)
-        .sum(1)
-        .mean(),
-    )
+    l1 = {"l1": attempt.errors.abs().sum() / (2 * attempt.taught.sum())}
+    if not attempt.claims:
+        return l1
+    return {"focal": torch.stack([focal(*each) for each in attempt.claims]).sum(), **l1}
 
 
 def imitation_terms(
-    generator: DiffusionGenerator, batch: Demonstrations, rng: torch.Generator
+    generator: DiffusionGenerator, given: Conditioning, batch: Demonstrations, rng: torch.Generator
 ) -> dict[str, Tensor]:
-    """The loss and its parts: DiffusionDrive's focal and L1 terms, and the agent tokens' own."""
-    given = generator.condition(generator.encoder.perceive(batch.seen))
-    errors, focal = attempt(generator, given, batch.plans, batch.logged, rng)
-    l1 = errors.abs().sum() / (2 * batch.logged.sum())
-    agents = generator.encoder.agent_loss(given.scene, batch.nearest_agents)
-    loss = _FOCAL_WEIGHT * focal + _L1_WEIGHT * l1 + _AGENT_WEIGHT * agents
-    return {"loss": loss, "focal": focal, "l1": l1, "agents": agents}
+    """The loss and its parts: those of the modes, and those that teach the encoder."""
+    expert = generator.residuals_from(batch.plans, batch.seen)
+    targets, taught = expert[:, None], batch.logged[:, None]
+    if count := generator.settings.references:
+        others, safe = references(expert, count, batch.seen, batch.pack, batch.state)
+        targets = torch.cat([targets, others], dim=1)
+        taught = torch.cat([taught, taught & safe[..., None]], dim=1)
+    terms = mode_terms(generator.attempt(given, targets / generator.scale, taught[..., None], rng))
+    terms["agents"] = generator.encoder.agent_loss(given.scene, batch.nearest_agents)
+    if generator.auxiliary:
+        raster = rasterise(batch.pack, batch.state, poses_of(batch.state), generator.encoder.grid)
+        classes = torch.from_numpy(raster[:, CLASSES]).to(expert.device)
+        terms |= generator.auxiliary(given.scene, batch.nearest_agents, classes)
+    first, *rest = (_WEIGHTS[name] * value for name, value in terms.items())
+    return {"loss": sum(rest, first), **terms}

@@ -27,6 +27,12 @@ def _coasting(seen: Observation) -> tuple[Float[Tensor, "batch 8"], Float[Tensor
     return seen.speed[:, None] * seen.speed.new_tensor(TIMES), offset[:, None]
 
 
+def coasted(seen: Observation) -> Float[Tensor, "batch 8 2"]:
+    """How far along the route, and to its left, a residual of 0 takes the ego."""
+    arcs = _coasting(seen)[0]
+    return torch.stack([arcs, torch.zeros_like(arcs)], dim=-1)
+
+
 def plans_from(
     residuals: Float[Tensor, "batch plan 8 2"], seen: Observation
 ) -> Float[Tensor, "batch plan 8 2"]:

@@ -17,6 +17,7 @@ _CHANGES = torch.tensor(
 _SWERVE = 2.5  # seconds
 _GOLDEN = 0.618034  # its multiples fall evenly between 0 and 1
 _DOUBT = 0.5
+_JITTER = 0.1
 
 
 def shifts(changes: Float[Tensor, "change 2"]) -> Float[Tensor, "change 8 2"]:
@@ -24,6 +25,13 @@ def shifts(changes: Float[Tensor, "change 2"]) -> Float[Tensor, "change 8 2"]:
     times = torch.from_numpy(TIMES)
     swerve = (1 - (torch.pi * (times / _SWERVE).clamp(max=1)).cos()) / 2
     return changes[:, None] * torch.stack([times**2 / 2, swerve], dim=-1)
+
+
+def jittered(
+    plans: Float[Tensor, "batch plan 8 2"], rng: torch.Generator
+) -> Float[Tensor, "batch plan 8 2"]:
+    """Each stretched by about a tenth, ahead and aside, as for DiffusionDriveV2's selector."""
+    return plans * (1 + _JITTER * torch.randn(*plans.shape[:2], 1, 2, generator=rng).to(plans))
 
 
 def variants(

@@ -5,7 +5,6 @@ from jaxtyping import Float
 from torch import Tensor
 
 from rad.bevwarp.observer import Observation
-from rad.generator.losses import attempt
 from rad.generator.network import DiffusionGenerator
 
 
@@ -16,15 +15,7 @@ def retiming_loss(
     rng: torch.Generator,
 ) -> Tensor:
     """The squared error, in normalised units, of the mode nearest each retimed plan."""
-    every_point = torch.ones_like(targets[..., 0], dtype=torch.bool)
-    return (
-        attempt(
-            generator,
-            generator.condition(generator.encoder.perceive(seen)),
-            targets,
-            every_point,
-            rng,
-        )
-        .errors.square()
-        .mean()
-    )
+    given = generator.condition(generator.encoder.perceive(seen))
+    samples = generator.residuals_from(targets, seen)[:, None] / generator.scale
+    every_point = torch.ones_like(samples[..., :1], dtype=torch.bool)
+    return generator.attempt(given, samples, every_point, rng).errors.square().mean()

@@ -97,9 +97,9 @@ class SceneEncoder(nn.Module):
             dim=1,
         )
 
-    def agent_loss(self, scene: SceneTokens, nearest: Float[Tensor, "batch sector 5"]) -> Tensor:
+    def agent_loss(self, scene: SceneTokens, nearest: Float[Tensor, "batch sector 9"]) -> Tensor:
         """Teach each agent token to find the nearest agent in its sector, and its velocity."""
         guess, present = self.agent_head(scene.agents), nearest[..., 0]
-        errors = guess[..., 1:] - nearest[..., 1:] / nearest.new_tensor(_AGENT_UNITS)
+        errors = guess[..., 1:] - nearest[..., 1:5] / nearest.new_tensor(_AGENT_UNITS)
         found = F.binary_cross_entropy_with_logits(guess[..., 0], present)
         return found + (errors.abs().mean(-1) * present).mean()

@@ -21,6 +21,12 @@ METRICS = {
     "ade": "open-loop ADE",
     "fde": "open-loop FDE",
     "open_loop_collision_rate": "open-loop CR",
+    "pdms": "PDMS",
+    "epdms": "EPDMS",
+    "pdms_1": "best PDMS",
+    "pdms_5": "5th PDMS",
+    "pdms_10": "10th PDMS",
+    "diversity": "diversity",
 }
 _HEADLINE = (
     "at_fault_collision_rate",

@@ -1,16 +1,13 @@
 """Judging a decision with hindsight: the oracle's scores, and how a chooser's compare with them."""
 
-import numpy as np
 import torch
-from jaxtyping import Float, Float32
+from jaxtyping import Float
 from torch import Tensor
 
 from rad.bevwarp.counterfactuals import counterfactuals
 from rad.bevwarp.state import State
 from rad.discriminator.config import Costs, DenseSettings
 from rad.discriminator.dense import Labels, utility
-from rad.physics.frames import norm
-from rad.physics.jit import kernel, wide
 from rad.scenes.pack import Pack
 
 _PACE = DenseSettings().pace
@@ -37,28 +34,3 @@ def _centred_ranks(values: Tensor) -> Tensor:
     ordered = values.sort(1).values
     below, up_to = (torch.searchsorted(ordered, values, side=side) for side in ("left", "right"))
     return (below + up_to - values.shape[1]) / 2
-
-
-def diversity(candidates: Float[np.ndarray, "batch plan 8 2"]) -> Float[np.ndarray, " batch"]:
-    """DiffusionDriveV2's: at each point, the mean distance between candidates over their mean
-    distance from the ego, at most 1. It is averaged over the points.
-    """
-    found = np.zeros(len(candidates), np.float32)
-    _diversity(np.ascontiguousarray(candidates.transpose(0, 2, 1, 3), np.float32), found)
-    return found
-
-
-@kernel
-def _diversity(
-    points: Float32[np.ndarray, "batch 8 plan 2"], found: Float32[np.ndarray, " batch"]
-) -> None:
-    batch, times, count, _ = points.shape
-    for i in range(batch):
-        for k in range(times):
-            at, apart, away = points[i, k], 0.0, 0.0
-            for m in range(count):
-                away += norm(wide(at[m, 0]), wide(at[m, 1])) / count
-                for n in range(m):
-                    apart += norm(wide(at[m, 0] - at[n, 0]), wide(at[m, 1] - at[n, 1]))
-            if apart > 0:
-                found[i] += min(apart / (count * (count - 1) / 2) / away, 1.0) / times

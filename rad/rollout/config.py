@@ -11,7 +11,7 @@ from rad.discriminator.config import Costs
 from rad.factories import FACTORY
 from rad.generator.config import GeneratorSettings
 from rad.perception.config import EncoderSettings
-from rad.settings import VERBATIM, Settings
+from rad.settings import DERIVED, VERBATIM, Settings
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 """The planner that comes with the package."""
@@ -29,6 +29,10 @@ Features = Annotated[str, VERBATIM, AfterValidator(_anywhere)]
 class PlannerSettings(Settings):
     encoder: EncoderSettings = EncoderSettings()
     generator: GeneratorSettings = GeneratorSettings()
+    scorer: Annotated[Literal["discriminator", "ranker", "selector"] | None, DERIVED] = (
+        "discriminator"
+    )
+    """With none, the most confident candidate is driven."""
     variants: float = Field(0.25, ge=0, lt=1)
     """The least share of candidates that vary the most confident; 0 for diffusion alone."""
     costs: Costs = Costs()

@@ -9,7 +9,7 @@ from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import State
 from rad.discriminator.grpo import normalised_entropy
 from rad.generator.network import Candidates
-from rad.rollout.audit import diversity, rank_correlation, true_utility
+from rad.rollout.audit import rank_correlation, true_utility
 from rad.rollout.planner import Chooser, Decision, Planner
 from rad.rollout.plugins import users_generator, users_scorer
 from rad.rollout.policy import Choice, Driver, Policy, Scorer
@@ -31,7 +31,7 @@ class Parts(NamedTuple):
     """module:factory, in place of the planner's own."""
     anchors_only: bool = False
     audited: bool = False
-    """Whether each choice gets its diversity, and its rank correlation with the oracle's."""
+    """Whether each choice gets its rank correlation with the oracle's."""
 
     def load(self) -> None:
         """Make the user's parts now, so that a bad name fails before any work starts."""
@@ -80,10 +80,8 @@ def planner_driver(planner: Planner, parts: Parts, count: int) -> Driver:
         truth = decision.scores
         if parts.chooser != "oracle":
             truth = true_utility(observer.pack, state, decision.candidates, planner.settings.costs)
-        return choice._replace(
-            rank_correlation=rank_correlation(decision.scores, truth).cpu().numpy(),
-            diversity=diversity(choice.candidates),
-        )
+        correlation = rank_correlation(decision.scores, truth)
+        return choice._replace(rank_correlation=correlation.cpu().numpy())
 
     return drive
 

@@ -13,13 +13,14 @@ from rad.bevwarp.world import traced_step
 from rad.physics.jit import Records
 from rad.physics.plans import POINTS, Plans
 from rad.rollout.policy import Driver
+from rad.rollout.quality import QUALITY, quality
 from rad.rollout.seeds import derive, normal
 from rad.scenes.pack import Pack
 
 _EARLY, _FASTER, _ASIDE = 0.5, 0.2, 0.4  # standard deviations: seconds, share of the speed, metres
 
-Keeping = Literal["lessons", "labelled lessons", "recording"]
-"""What is kept of each decision: what the learners need, or what a replay does."""
+Keeping = Literal["lessons", "labelled lessons", "recording", "quality"]
+"""What is kept of each decision: what the learners need, a replay, or the open-loop metrics."""
 
 
 class Episodes(NamedTuple):
@@ -61,8 +62,7 @@ def recording_type(candidates: int, latch: int) -> np.dtype[np.void]:
             ("candidates", "f2", (candidates, POINTS, 2)),
             ("scores", "f4", (candidates,)),
             ("chosen", "i8"),
-            ("rank_correlation", "f4"),  # these two are NaN unless the driver was audited
-            ("diversity", "f4"),
+            ("rank_correlation", "f4"),  # NaN unless the driver was audited
         ],
         align=True,
     )
@@ -108,9 +108,11 @@ def run_episodes(
             facts = {"episode": running, "before": before, "after": after, "trace": trace}
             if keep == "labelled lessons":
                 facts["outcomes"] = counterfactuals(pack, before, choice.candidates)
+            if keep == "quality":
+                facts |= quality(pack, before, choice.candidates)
             count = choice.candidates.shape[1]
-            kind = recording_type(count, latch) if keep == "recording" else lesson_type(count)
-            decisions.append(_rows(kind, facts | choice._asdict()))
+            kinds = {"recording": recording_type(count, latch), "quality": QUALITY}
+            decisions.append(_rows(kinds.get(keep, lesson_type(count)), facts | choice._asdict()))
     return Episodes(state, blind / looks, last_plans, np.concatenate(decisions) if keep else None)
 
 

@@ -11,7 +11,10 @@ from torch import Tensor, nn
 
 from rad.bevwarp.observer import Observation
 from rad.discriminator.network import Discriminator
+from rad.discriminator.rankers import Ranker, Selector
+from rad.discriminator.trunk import Trunk
 from rad.errors import RadError
+from rad.generator.inertial import InertialGenerator
 from rad.generator.network import Candidates, DiffusionGenerator
 from rad.hardware import fast_products
 from rad.perception.percept import Percept
@@ -22,7 +25,7 @@ from rad.rollout.seeds import Seeds, derive, normal, uniform
 from rad.rollout.stored import Stage, opened
 
 Chooser = Literal["discriminator", "sampled", "confidence", "random"]
-"""The discriminator's best, a draw from its softmax, the generator's most confident, or any."""
+"""The best by the planner's own scorer, a draw from its softmax, the most confident, or any."""
 
 
 class Decision(NamedTuple):
@@ -40,14 +43,23 @@ class Decision(NamedTuple):
         return self.candidates[torch.arange(len(self.chosen)), self.chosen]
 
 
+def _scorer(settings: PlannerSettings) -> Trunk | None:
+    if settings.scorer == "discriminator":
+        return Discriminator(settings.encoder, settings.costs)
+    return settings.scorer and {"ranker": Ranker, "selector": Selector}[settings.scorer](
+        settings.encoder
+    )
+
+
 class Planner(nn.Module):
     def __init__(self, settings: PlannerSettings, seed: int = 0) -> None:
         super().__init__()
         self.settings = settings
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.generator = DiffusionGenerator(settings.encoder, settings.generator)
-            self.discriminator = Discriminator(settings.encoder, settings.costs)
+            kind = InertialGenerator if settings.generator.kind == "resad" else DiffusionGenerator
+            self.generator = kind(settings.encoder, settings.generator)
+            self.discriminator = _scorer(settings)
 
     def forward(self, seen: Observation, seeds: Seeds | None = None) -> Float[Tensor, "batch 8 2"]:
         """The chosen plans, which makes a planner a `Policy`."""
@@ -85,8 +97,10 @@ class Planner(nn.Module):
         draws = uniform(derive(seeds, 1), proposed.confidence.shape[1]).to(device)
         if callable(chooser):
             scores = chooser(seen, proposed)
-        elif chooser in ("confidence", "random"):
-            scores = proposed.confidence if chooser == "confidence" else draws
+        elif chooser == "random":
+            scores = draws
+        elif chooser == "confidence" or self.discriminator is None:
+            scores = proposed.confidence
         else:
             with fast_products(device):
                 if self.discriminator.encoder.stem:
@@ -108,9 +122,10 @@ class Planner(nn.Module):
 
     def start_discriminator(self, with_weights: bool = True) -> None:
         """Give the discriminator a copy of the generator's scene encoder, or of its normaliser."""
-        encoder = self.generator.encoder
-        copied = encoder.state_dict() if with_weights else dict(encoder.named_buffers())
-        self.discriminator.encoder.load_state_dict(copied, strict=with_weights)
+        if self.discriminator:
+            encoder = self.generator.encoder
+            copied = encoder.state_dict() if with_weights else dict(encoder.named_buffers())
+            self.discriminator.encoder.load_state_dict(copied, strict=with_weights)
 
     def weights(self) -> dict[str, Tensor]:
         """A copy of the weights, anchors and normaliser, on the CPU."""

@@ -47,7 +47,6 @@ class Choice(NamedTuple):
     log_probability: Float[np.ndarray, " batch"]
     entropy: Float[np.ndarray, " batch"]
     rank_correlation: Float[np.ndarray, " batch"] | float = np.nan
-    diversity: Float[np.ndarray, " batch"] | float = np.nan
 
     @classmethod
     def only(cls, plans: Plans) -> Self:

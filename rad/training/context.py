@@ -35,6 +35,8 @@ class Stream(IntEnum):
     GRPO = 3
     OGO = 4
     CONTROL = 5
+    REFINE = 6
+    RANKING = 7
 
 
 @dataclass(frozen=True)

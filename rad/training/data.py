@@ -66,18 +66,18 @@ def users_data(settings: TrainSettings) -> TrainingData | None:
 
 
 def synthetic_data(
-    settings: TrainSettings, folder: Path, users: TrainingData | None
+    settings: TrainSettings, users: TrainingData | None, others: Path | None = None
 ) -> TrainingData:
-    """Synthetic packs in `folder`, alone or beside the user's.
+    """Synthetic packs in the run's folder, alone or beside the user's.
 
-    Those that an earlier attempt or the run `init` has made are reused.
+    Those that an earlier attempt has made, or that are in the folder `others`, are reused.
     """
 
     def clips(kind: SceneKind, use: str, count: int) -> Clips:
-        out = folder / f"{use}-{kind}"
+        out = settings.out / "data" / f"{use}-{kind}"
         if (
-            settings.init
-            and (made := settings.init / "data" / out.name).exists()
+            others
+            and (made := others / out.name).exists()
             and len(pack := Pack(made, sendable=True)) == count
         ):
             return Clips.all_of(pack)

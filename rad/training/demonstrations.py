@@ -34,9 +34,8 @@ def demonstrations(
         pack, logged, plans, rng.normal(size=(5, count)) * (rng.random(count) < perturbed)
     )
     labels = plans, valid, nearest_agents(pack, state, observer.grid)
-    return Demonstrations(
-        observer.observe(state), *(torch.from_numpy(label).to(observer.device) for label in labels)
-    )
+    targets, known, nearest = (torch.from_numpy(label).to(observer.device) for label in labels)
+    return Demonstrations(observer.observe(state), targets, known, nearest, pack, state)
 
 
 def _perturb(

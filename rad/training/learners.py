@@ -19,7 +19,7 @@ from rad.training.optimiser import Optimiser, Scalars, mean_of
 Network = Literal["generator", "discriminator"]
 Shard = tuple[np.ndarray, np.random.Generator]
 
-_SHARD = 64  # rows that one thread takes at a time; they fit a CPU's cache
+SHARD = 64  # rows that one thread takes at a time; they fit a CPU's cache
 
 
 class Step(NamedTuple):
@@ -27,11 +27,12 @@ class Step(NamedTuple):
     rng: np.random.Generator
     progress: float
     """How far through the schedule, from 0 to 1."""
+    shard: int = SHARD
 
     def share(self, device: torch.device, learners: int = 1) -> list["Share"]:
         """Cut into even shards: small ones for a CPU's threads, or one for each GPU."""
         count = (
-            math.ceil(len(self.rows) / _SHARD)
+            math.ceil(len(self.rows) / self.shard)
             if device.type == "cpu"
             else min(learners, len(self.rows))
         )

@@ -10,12 +10,18 @@ from torch import Tensor
 
 from rad.bevwarp.features import open_features
 from rad.bevwarp.observer import Observation, Observer, mirrored
+from rad.bevwarp.pdms import PDMS_SCORES, pdms
 from rad.bevwarp.signature import RASTER
+from rad.bevwarp.subscores import subscores
 from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import grpo_terms
+from rad.discriminator.rankers import Selector, ranker_terms, selector_terms
 from rad.generator.losses import Demonstrations, imitation_terms
+from rad.generator.variants import jittered
 from rad.ogo.loss import retiming_loss
 from rad.physics.jit import Records
+from rad.refine.diver import diver_terms
+from rad.refine.v2 import v2_terms
 from rad.rollout.buffer import observe_again
 from rad.rollout.planner import Planner
 from rad.training.config import TrainSettings
@@ -37,7 +43,7 @@ class Workbench:
     shown: Sequence[Clips]
     """Those that demonstrations come from."""
 
-    def observer(self, clips: Clips) -> Observer:
+    def observer(self, clips: Clips | Demonstrations) -> Observer:
         grid = self.planner.settings.encoder.grid
         source = open_features(self.settings.features, self.device)
         return Observer(clips.pack, grid, self.settings.view, self.device, source)
@@ -66,8 +72,37 @@ Objective = Callable[[Workbench, Any, np.random.Generator], Terms]
 def imitation(
     bench: Workbench, rows: np.ndarray, rng: np.random.Generator, perturbed: float
 ) -> Terms:
-    batch = bench.demonstrations(len(rows), perturbed, rng)
-    return imitation_terms(bench.planner.generator, batch, _torch_rng(rng))
+    return _imitated(bench, bench.demonstrations(len(rows), perturbed, rng), _torch_rng(rng))
+
+
+def refinement(bench: Workbench, rows: np.ndarray, rng: np.random.Generator) -> Terms:
+    settings, generator = bench.settings.refine, bench.planner.generator
+    batch = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
+    if settings.recipe == "diver":
+        return diver_terms(generator, batch, bench.observer(batch), settings, _torch_rng(rng))
+    return v2_terms(generator, batch, settings, _torch_rng(rng))
+
+
+def ranking(bench: Workbench, rows: np.ndarray, rng: np.random.Generator) -> Terms:
+    """The selector also learns from jittered candidates, and from a vocabulary: the anchors."""
+    generator, scorer = bench.planner.generator, bench.planner.discriminator
+    assert scorer
+    batch = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
+    seen, draws = batch.seen, _torch_rng(rng)
+    with torch.no_grad():
+        noise = torch.randn(len(rows), *generator.anchors.shape, generator=draws).to(bench.device)
+        plans, confidence = generator(generator.encoder.perceive(seen), noise)
+    if isinstance(scorer, Selector):
+        vocabulary = generator.plans_from(generator.anchors_for(noise) * generator.scale, seen)
+        plans = torch.cat([plans, jittered(plans, draws), vocabulary], dim=1)
+        confidence = confidence.repeat(1, 3)
+    scores = subscores(batch.pack, batch.state, plans.cpu().numpy()).scores
+    true = torch.from_numpy(scores[..., :PDMS_SCORES]).to(bench.device)
+    judged = scorer(scorer.encoder.perceive(seen), plans, confidence)
+    chosen = {"pdms": pdms(true).gather(1, judged.logits.argmax(1, keepdim=True)).mean()}
+    if isinstance(scorer, Selector):
+        return selector_terms(judged, true) | chosen
+    return ranker_terms(judged, true, plans - batch.plans[:, None], batch.logged) | chosen
 
 
 def tc_grpo(
@@ -82,6 +117,7 @@ def tc_grpo(
     if flip and grid.left == grid.right and model.encoder.features == RASTER:
         seen, plans = seen.mirrored(), mirrored(plans)
     network = bench.planner.discriminator
+    assert network
     judged = network(network.encoder.perceive(seen), plans, confidence)
     grpo = grpo_terms(judged.logits, chosen, old, advantage, settings.clip_range, entropy_weight)
     if not dense.weight:
@@ -97,9 +133,15 @@ def ogo(bench: Workbench, rows: Records, rng: np.random.Generator) -> Terms:
     if not settings.imitation_weight:
         return {"loss": settings.weight * retiming, "retiming": retiming}
     shown = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
-    imitated = imitation_terms(generator, shown, noise)["loss"]
+    imitated = _imitated(bench, shown, noise)["loss"]
     loss = settings.weight * retiming + settings.imitation_weight * imitated
     return {"loss": loss, "retiming": retiming, "imitation": imitated}
+
+
+def _imitated(bench: Workbench, batch: Demonstrations, rng: torch.Generator) -> Terms:
+    generator = bench.planner.generator
+    given = generator.condition(generator.encoder.perceive(batch.seen))
+    return imitation_terms(generator, given, batch, rng)
 
 
 def _torch_rng(rng: np.random.Generator) -> torch.Generator:

@@ -4,6 +4,7 @@ import copy
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -31,15 +32,16 @@ from rad.training.config import TrainSettings
 from rad.training.context import Context
 from rad.training.data import KINDS, Clips, TrainingData, synthetic_data, users_data
 from rad.training.folder import claim, identity
-from rad.training.imitation import imitate
 from rad.training.joint import train_jointly
 from rad.training.learners import start_learners
+from rad.training.open_loop import train_open_loop
 
 Results = dict[str, dict[str, Summary]]
 """By set of clips, then by policy."""
 
 _FACTS = (
     "method",
+    "generator",
     "data",
     "val",
     "init",
@@ -57,7 +59,9 @@ def train(settings: TrainSettings) -> Results:
     results = run(settings)
     if not (settings.out / "report.html").exists():
         facts = {
-            key: value for key, value in dotted(settings.model_dump()).items() if key in _FACTS
+            key: value
+            for key, value in dotted(settings.model_dump()).items()
+            if key in _FACTS and key not in settings.unused
         }
         report_training(settings.out, facts, on_validation=settings.data is not None)
     return results
@@ -67,8 +71,12 @@ def run(
     settings: TrainSettings,
     test: dict[str, Clips] | None = None,
     stages: Sequence[Stage] = tuple(STAGES),
+    packs: Path | None = None,
 ) -> Results:
-    """Train, and evaluate these stages. `test` takes the place of the run's own closing clips."""
+    """Train, and evaluate these stages. `test` takes the place of the run's own closing clips.
+
+    Synthetic packs that fit are taken from the folder `packs`, or else from the run init=.
+    """
     device, data = pick_device(settings.device), users_data(settings)
     source = features_for(settings, device)
     planner = _first_planner(settings, source)
@@ -100,7 +108,9 @@ def run(
         SummaryWriter(settings.out / "tensorboard", flush_secs=5) as curves,
     ):
         if data is None or settings.synthetic.added:
-            data = synthetic_data(settings, settings.out / "data", data)
+            data = synthetic_data(
+                settings, data, packs or (settings.init and settings.init / "data")
+            )
             data = data._replace(test=test or data.test)
             _require_unseen(settings, data)
         context = Context(
@@ -117,10 +127,15 @@ def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
         return Planner(settings.model.model_copy(update={"encoder": encoder}), settings.seed)
     source = Planner.load(settings.init, "imitation")
     require_trained_on(source.settings, features, settings)
+    if (kind := source.settings.generator.kind) != settings.model.generator.kind:
+        raise RadError(
+            f"init={settings.init} was pre-trained as generator={kind}, and this run needs "
+            f"generator={settings.model.generator.kind}. Change generator=, or leave out init=."
+        )
     taken = {name: getattr(source.settings, name) for name in ("encoder", "generator")}
     for name, value in taken.items():
         if getattr(settings.model, name) not in (value, getattr(PlannerSettings(), name)):
-            raise RadError(f"init={settings.init} has other settings. Leave out model.{name}.*.")
+            raise RadError(f"init={settings.init} has other settings. Repeat its model.{name}.*.")
     planner = Planner(settings.model.model_copy(update=taken), settings.seed)
     planner.generator.load_state_dict(source.generator.state_dict())
     return planner
@@ -144,15 +159,18 @@ def _require_unseen(settings: TrainSettings, data: TrainingData) -> None:
 def _learn(context: Context) -> None:
     settings, planner, data = context.settings, context.planner, context.data
     if not settings.init:
-        imitate(context, "pretrain", data.imitation)
+        train_open_loop(context, "pretrain", data.imitation)
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
     planner.start_discriminator(settings.grpo.from_generator)
-    if settings.method == "control":
-        imitate(context, "control", _rl_clips(context))
-    elif settings.rl.steps:
-        train_jointly(context, _rl_clips(context))
+    clips = _rl_clips(context) if settings.stages else []
+    for stage in settings.stages:
+        planner.start_discriminator(settings.grpo.from_generator)  # the generator may have moved on
+        if stage == "rl":
+            train_jointly(context, clips)
+        else:
+            train_open_loop(context, stage, clips)
     save_planner(
         settings.out / "planner",
         planner.settings,

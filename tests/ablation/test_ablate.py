@@ -1,5 +1,6 @@
 import csv
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -75,11 +76,11 @@ def test_a_study_writes_its_tables_and_plots_and_replays_any_arm(reranked, tmp_p
 def test_a_stopped_training_study_continues(tmp_path, monkeypatch):
     begun, train = [], trials._train
 
-    def stopping(trial, device, test):
+    def stopping(trial, device, **given):
         begun.append(trial.folder)
         if len(begun) == 3:
             raise KeyboardInterrupt
-        train(trial, device, test)
+        train(trial, device, **given)
 
     monkeypatch.setattr(trials, "_train", stopping)
     file, out = study_file(tmp_path, TRAINING), tmp_path / "out"
@@ -105,7 +106,7 @@ def test_the_replayed_baseline_is_that_of_the_reference_arm(tmp_path):
     settings = AblateSettings(out=tmp_path, study=str(study_file(tmp_path, text)))
     design = Design(read_study(settings.study), settings, settings_from)
     assert (design.imitation[0].stage, design.imitation[0].settings.latch) == ("imitation", 16)
-    assert design.generator().method != "control"
+    assert [each.stages for each in design.generators.values()] == [[]]
 
 
 def test_a_study_outlives_a_moved_pack_and_a_broken_scorer(tmp_path, hazards, monkeypatch):
@@ -130,6 +131,45 @@ def test_the_papers_ablations_are_all_valid_and_share_their_references():
     assert {trial.settings.rl.steps for trial in design.trials} == {0, 500_000}
 
 
+def test_the_methods_share_what_they_can_of_pre_training_and_shrink_with_the_preset():
+    def design(**given):
+        settings = AblateSettings(out=Path("o"), study="methods", **given)
+        return Design(read_study("methods"), settings, partial(settings_from, shared=True))
+
+    full, smoke = design(), design(preset="smoke")
+    assert (len(full.generators), full.pre_trains) == (4, True)
+    assert {each.pretrain.steps for each in full.generators.values()} == {16000}
+    for trial in full.trials:
+        assert (
+            full.generators[trial.settings.init].model.generator == trial.settings.model.generator
+        )
+    assert (full.featured.trials[0].settings.rl.steps, smoke.shared.rl.steps) == (750_000, 10_000)
+    assert smoke.featured.trials[0].settings.rl.steps == 10_000
+    assert [arm.trials[0].stage for arm in smoke.arms] == [arm.trials[0].stage for arm in full.arms]
+
+
+def test_every_method_runs_to_one_table(tmp_path):
+    text = """
+    command: train
+    shared: {preset: smoke, pretrain.steps: 4, rl.steps: 1500, synthetic.test: 3}
+    paired: [pdms_10]
+    factors:
+      method:
+        arms:
+          paper: {method: rad2, generator: resad}
+          resad: {method: resad}
+          v2: {method: diffusiondrive-v2, refine.reward: epdms}
+          diver: {method: diver}
+    """
+    rows = rad.ablate(out=tmp_path / "out", study=study_file(tmp_path, text), workers=0)
+    assert all(0 < row["pdms_10"] <= row["pdms_5"] <= row["pdms_1"] <= 1 for row in rows)
+    assert "Δ10th PDMS" in (tmp_path / "out/table.md").read_text(encoding="utf-8")
+    planners = [rad.Planner.load(tmp_path / "out" / row["folder"] / "seed-0") for row in rows]
+    kinds = [type(each.discriminator).__name__ for each in planners]
+    assert kinds == ["Discriminator", "Ranker", "Selector", "NoneType"]
+    assert len(list(tmp_path.glob("out/generator*/planner"))) == 3
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_study_as_windows_saves_it(tmp_path, encoding):
     clean = read_study(str(study_file(tmp_path, TRAINING)))
@@ -144,8 +184,8 @@ def test_a_study_as_windows_saves_it(tmp_path, encoding):
         ("  cadence", "\tcadence", "line 10"),
         ("ogo.updates", "ogo.update", "arm 'off' of 'cadence'.*Did you mean ogo.updates"),
         ("ogo.updates: 0", "seed: 4", "may not set seed"),
-        ("ogo.updates: 0", "pretrain.steps: 9", "would change nothing"),
-        ("rl: {steps: 1500}", "model.encoder.width: 128", "would change nothing"),
+        ("ogo.updates: 0", "refine.steps: 9", "would change nothing"),
+        ("seeds", "columns: [speed]\nseeds", "choose from collision_rate"),
         ("ogo.updates: 0", "latch: [1, 2]", "arms.off.latch: input should be a valid string"),
         (TRAINING, "", "the file: "),
     ],

@@ -203,8 +203,8 @@ def test_nearest_agents_by_sector(tmp_path):
             mover(0, 0, 10), mover(50, 0, 11), mover(20, 0, 12), mover(-9, 3.5, 7), mover(99, 3.5)
         ),
     )
-    expected = np.zeros((8, 5))
-    expected[2], expected[7] = (1, 20, 0, 12, 0), (1, -9, 3.5, 7, 0)
+    expected = np.zeros((8, 9))
+    expected[2], expected[7] = (1, 20, 0, 12, 0, 1, 0, 4, 2), (1, -9, 3.5, 7, 0, 1, 0, 4, 2)
     np.testing.assert_allclose(
         nearest_agents(pack, logged_state(pack, np.array([0])), Grid())[0], expected, atol=1e-4
     )

@@ -49,7 +49,7 @@ def test_the_summary_on_disk_is_that_of_the_rows(tmp_path, run, hazards, policy)
     rows, saved = rows_of(tmp_path), json.loads((tmp_path / "summary.json").read_text())
     assert [row["clip"] for row in rows] == list(hazards.clip_ids)
     again = summarise(
-        {name: np.array([float(row[name]) for row in rows]) for name in list(rows[0])[3:]}
+        {name: np.array([float(row[name] or "nan") for row in rows]) for name in list(rows[0])[3:]}
     )
     assert {name: saved[name] for name in again} == pytest.approx(again)
     assert (saved["version"], saved["checkpoint"]) == (1, str(run))

@@ -4,17 +4,19 @@ import torch
 
 from rad.bevwarp.labels import logged_plans
 from rad.bevwarp.state import logged_state
-from rad.generator.anchors import k_means
+from rad.generator.anchors import k_means, nearest_anchors
 from rad.generator.config import GeneratorSettings
 from rad.generator.diffusion import TruncatedDiffusion
-from rad.generator.losses import Demonstrations, attempt, imitation_terms
+from rad.generator.inertial import InertialGenerator
+from rad.generator.losses import Demonstrations, imitation_terms, mode_terms
 from rad.generator.network import DiffusionGenerator
+from rad.generator.references import references
 from rad.generator.residuals import plans_from, residuals_from
 from rad.generator.variants import variants
 from rad.perception.config import EncoderSettings
 from rad.perception.percept import perceive
 from rad.physics.plans import TIMES
-from tests.worlds import mover, observer, pack_of, scene_with
+from tests.worlds import forced_pack, mover, observer, pack_of, scene_with
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def cruising(tmp_path):
 
 @pytest.mark.parametrize("steps", [1, 2, 5])
 def test_with_an_oracle_each_step_lands_on_its_noise_level(steps):
-    diffusion = TruncatedDiffusion(GeneratorSettings(denoising_steps=steps))
+    diffusion = TruncatedDiffusion(10, steps)
     clean, noise, visited = 3 * torch.randn(4, 50), torch.randn(4, 50), []
 
     def oracle(noisy, timesteps):
@@ -82,20 +84,91 @@ def test_variants_change_the_most_confident_plan_and_are_all_different():
     assert confidence.max() < 2
 
 
-def test_the_focal_loss_by_hand_and_masked_points_do_not_count(cruising):
-    generator = DiffusionGenerator(EncoderSettings(), GeneratorSettings(anchors=4))
-    given = generator.condition(perceive(cruising, generator.encoder.grid))
-    plans, logged = (
-        plans_from(torch.zeros(8, 1, 8, 2), cruising)[:, 0],
-        (torch.arange(8) < 5).expand(8, -1),
+def conditioned(generator, seen):
+    return generator.condition(perceive(seen, generator.encoder.grid))
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_the_deep_losses_by_hand_and_masked_points_do_not_count(cruising, layers):
+    generator = DiffusionGenerator(EncoderSettings(), GeneratorSettings(anchors=4, layers=layers))
+    generator.anchors += torch.arange(4.0)[:, None, None]
+    logged = (torch.arange(8) < 5)[:, None].expand(8, 1, 8, 1)
+    targets = torch.where(logged, 2.25, -70.0).expand(-1, -1, -1, 2)
+    attempt = generator.attempt(
+        conditioned(generator, cruising), targets, logged, torch.Generator()
     )
-    first, second = (
-        attempt(generator, given, each, logged, torch.Generator().manual_seed(0))
-        for each in (plans, plans + 7 * ~logged[..., None])
+    assert [mode.tolist() for _, mode in attempt.claims] == [[2] * 8] * layers
+    # An untrained head keeps each anchor, and says 1/2: one is claimed, and three are not.
+    terms = mode_terms(attempt)
+    assert terms["l1"].item() == pytest.approx(layers * 0.25)
+    assert terms["focal"].item() == pytest.approx(layers * (0.25 + 3 * 0.75) * 0.5**2 * np.log(2))
+
+
+def test_the_auxiliary_losses_by_hand(cruising):
+    generator = DiffusionGenerator(EncoderSettings(), GeneratorSettings(auxiliary=True))
+    for parameter in generator.auxiliary.parameters():
+        parameter.data.zero_()
+    generator.auxiliary.classes.bias.data[:16] = np.log(3)  # 3/4 sure of the first class
+    nearest, classes = torch.zeros(8, 8, 9), torch.zeros(8, 3, 80, 40)
+    nearest[:, 0], nearest[:, 1, 5:] = torch.tensor([1, 9, 9, 9, 9, 1, 0, 5, 2]), 100
+    classes[:, 0] = 1
+    terms = generator.auxiliary(conditioned(generator, cruising).scene, nearest, classes)
+    assert terms["boxes"].item() == pytest.approx(3 / 4 / 8)
+    assert terms["semantics"].item() == pytest.approx((np.log(4 / 3) + 2 * np.log(2)) / 3)
+
+
+def test_each_reference_takes_the_nearest_free_anchor_unless_it_is_unsafe():
+    anchors, targets = (
+        torch.tensor(each)[None, :, None, None].expand(1, -1, 8, 2)
+        for each in ([0.0, 1, 2, 3], [0.9, 2.0, 1.1, 1.2])
     )
-    assert torch.equal(first.errors, second.errors)
-    # An untrained head says 1/2 for each anchor: one is claimed, and three are not.
-    assert first.focal.item() == pytest.approx((0.25 + 3 * 0.75) * 0.5**2 * np.log(2))
+    known = torch.tensor([True, False, True, True])[None, :, None, None].expand(1, -1, 8, 1)
+    assert nearest_anchors(anchors, targets, known)[0, [0, 2, 3]].tolist() == [1, 2, 0]
+
+
+def test_references_that_crash_or_leave_the_road_are_dropped(tmp_path):
+    pack = forced_pack(tmp_path, mover(0, 0, 10), mover(10, 0, 10))  # 6 m behind its leader
+    state = logged_state(pack, np.array([0]))
+    others, safe = references(torch.zeros(1, 8, 2), 4, observer(pack).observe(state), pack, state)
+    np.testing.assert_allclose(others[0, :, -1], [(-8, 0), (8, 0), (0, 3.5), (0, -3.5)])
+    assert safe.tolist() == [[True, False, True, False]]
+
+
+def resad(anchors):
+    limits = {"truncation": 1000, "training_truncation": 1000}
+    return InertialGenerator(
+        EncoderSettings(), GeneratorSettings(kind="resad", anchors=anchors, **limits)
+    )
+
+
+def test_untrained_resad_drives_its_references_the_first_of_them_unperturbed(cruising):
+    generator, seen = resad(200), cruising._replace(slip=torch.full((8,), 0.1))
+    generator.fit(torch.randn(50, 8, 2), np.random.default_rng(0))
+    plans, confidence = generator(perceive(seen, generator.encoder.grid), torch.randn(8, 200, 8, 2))
+    velocities = (plans[0] / torch.from_numpy(TIMES)[:, None]).detach()
+    assert (velocities - velocities[:, :1]).abs().max() < 1e-4
+    assert velocities[0, 0].tolist() == pytest.approx([10 * np.cos(0.1), 10 * np.sin(0.1)])
+    assert velocities[:, 0].std(0).tolist() == pytest.approx([1.2, 0.3], rel=0.15)
+    assert not confidence.any()
+
+
+def test_resad_teaches_every_reference_from_noise_of_every_level(cruising, monkeypatch):
+    generator, met = resad(1000), []
+    generator.scale.copy_(torch.from_numpy(TIMES)[:, None])
+    denoise = generator.denoise
+    monkeypatch.setattr(generator, "denoise", lambda *all: met.append(all[-1]) or denoise(*all))
+    terms = mode_terms(
+        generator.attempt(
+            conditioned(generator, cruising),
+            torch.zeros(8, 1, 8, 2),
+            torch.ones(8, 1, 8, 1, dtype=torch.bool),
+            torch.Generator().manual_seed(0),
+        )
+    )
+    # Each reference is left where it is, and the mean of |N(0, s)| is s * sqrt(2 / pi).
+    assert terms.keys() == {"l1"}
+    assert terms["l1"].item() == pytest.approx((1.2 + 0.3) / 2 * np.sqrt(2 / np.pi), rel=0.02)
+    assert met[0].max() > 500
 
 
 def test_both_modes_of_a_two_mode_target_come_back(cruising):
@@ -106,7 +179,7 @@ def test_both_modes_of_a_two_mode_target_come_back(cruising):
     generator = DiffusionGenerator(EncoderSettings(), GeneratorSettings(anchors=2))
     generator.fit(0.5 * residuals, np.random.default_rng(0))  # anchors that fall short of the modes
     batch = Demonstrations(
-        cruising, targets, torch.ones(8, 8, dtype=torch.bool), torch.zeros(8, 8, 5)
+        cruising, targets, torch.ones(8, 8, dtype=torch.bool), torch.zeros(8, 8, 9), None, None
     )
     optimiser, rng = (
         torch.optim.Adam(generator.parameters(), 2e-3),
@@ -114,7 +187,7 @@ def test_both_modes_of_a_two_mode_target_come_back(cruising):
     )
     for _ in range(200):
         optimiser.zero_grad()
-        imitation_terms(generator, batch, rng)["loss"].backward()
+        imitation_terms(generator, conditioned(generator, cruising), batch, rng)["loss"].backward()
         optimiser.step()
     with torch.no_grad():
         plans, _ = generator(perceive(cruising, generator.encoder.grid), torch.randn(8, 2, 8, 2))

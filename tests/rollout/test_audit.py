@@ -8,7 +8,8 @@ from scipy.stats import spearmanr
 import rad
 from rad import RadError
 from rad.evaluation.recording import read_recording
-from rad.rollout.audit import diversity, rank_correlation
+from rad.generator.diversity import diversity
+from rad.rollout.audit import rank_correlation
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=20))

@@ -13,7 +13,7 @@ from rad.bevwarp.observer import ROUTE_BEHIND
 from rad.generator.residuals import residuals_from
 from rad.rollout.buffer import Buffer
 from rad.rollout.planner import Planner
-from rad.training import checkpoints, imitation
+from rad.training import checkpoints, open_loop
 from rad.training.demonstrations import demonstrations
 from rad.training.muon import muon_update
 from rad.training.optimiser import Optimiser
@@ -64,7 +64,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, run, monkeypatch, s
         if next(countdown) == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(imitation, "_AT_ONCE", 1)
+    monkeypatch.setattr(open_loop, "_AT_ONCE", 1)
     monkeypatch.setattr(checkpoints, "_INTERVAL", -1.0)
     monkeypatch.setattr(checkpoints.Checkpoint, "save_if_due", save_then_stop)
     with pytest.raises(KeyboardInterrupt):
@@ -134,7 +134,7 @@ def test_rad2_makes_no_labels_and_the_control_only_imitates(tmp_path, run):
         for each in (run, tmp_path / "rad2")
     }
     assert len(baselines) == 1
-    assert not control.discriminator.head.weight.any()
+    assert control.discriminator is None
     assert not torch.equal(control.generator.head.weight, start.generator.head.weight)
 
 

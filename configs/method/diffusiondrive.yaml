@@ -1,0 +1,6 @@
+# @package _global_
+# Imitation alone. The most confident mode is driven.
+defaults:
+  - override /generator: diffusiondrive
+method: diffusiondrive
+model: {scorer: null, variants: 0}

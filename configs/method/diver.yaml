@@ -1,0 +1,7 @@
+# @package _global_
+# GRPO on the generator for diverse, safe modes. The most confident is driven.
+defaults:
+  - override /generator: diver
+method: diver
+model: {scorer: null, variants: 0}
+refine: {recipe: diver, noise: additive}

@@ -1,0 +1,26 @@
+"""How good and how varied a decision's candidates are, whichever is chosen."""
+
+import numpy as np
+from jaxtyping import Float
+
+from rad.bevwarp.pdms import pdms
+from rad.bevwarp.state import State
+from rad.bevwarp.subscores import subscores
+from rad.generator.diversity import diversity
+from rad.scenes.pack import Pack
+
+RANKS = 1, 5, 10
+QUALITY = np.dtype([("episode", "i8"), ("ranked", "f4", len(RANKS)), ("diversity", "f4")])
+
+_JUDGED = 20  # as in DiffusionDriveV2; a rank means little unless the count is fixed
+
+
+def quality(
+    pack: Pack, state: State, candidates: Float[np.ndarray, "episode plan 8 2"]
+) -> dict[str, np.ndarray]:
+    """The PDMS of each of the `RANKS`, and the diversity. NaN where candidates are too few."""
+    first = candidates[:, :_JUDGED]
+    best = np.full((len(state), _JUDGED), np.nan)
+    best[:, : first.shape[1]] = -np.sort(-pdms(subscores(pack, state, first).scores))
+    varied = diversity(first) if first.shape[1] > 1 else best[:, 1]
+    return {"ranked": best[:, np.subtract(RANKS, 1)], "diversity": varied}
