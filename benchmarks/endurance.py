@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from safetensors import safe_open
 
 from benchmarks.measuring import seconds
 
@@ -85,6 +86,8 @@ def memory(scratch: Path, minutes: float, init: Path) -> None:
             samples.append((own, sum(others)))
     process.terminate()
     process.wait()
+    with safe_open(scratch / "long/checkpoints/rl.safetensors", "pt") as saved:
+        print(f"{int(saved.metadata()['step']):,} environment steps in {minutes:g} minutes.\n")
     print("| until minute | driver, MB | workers and Ray, MB |\n|---|---|---|")
     for part, some in enumerate(np.array_split(samples, 6), 1):
         print("| {:g} | {:,.0f} | {:,.0f} |".format(minutes * part / 6, *np.median(some, axis=0)))

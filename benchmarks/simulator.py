@@ -11,6 +11,7 @@ from benchmarks.measuring import Row, median_seconds
 from rad.bevwarp.counterfactuals import counterfactuals
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.raster import CHANNELS
+from rad.bevwarp.subscores import subscores
 from rad.bevwarp.warp import sampling_matrices, warp
 from rad.bevwarp.world import step
 from rad.cluster.config import PlaceSettings
@@ -66,6 +67,10 @@ def labels(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     )
     note = f"{replay / reactive:.1f} x the time in reactive traffic"
     yield Row(f"counterfactual labels, {name}", replay, "plans/s a core", note=note)
+    rows = both[0]
+    (time,) = median_seconds(partial(subscores, pack, rows["before"], rows["candidates"]))
+    rate = rows["confidence"].size / time
+    yield Row(f"PDMS and EPDMS sub-scores, {name}", rate, "plans/s a core", 50_000)
 
 
 def warp_against_kornia(frames: int, group: int = 4) -> Iterator[Row]:

@@ -12,6 +12,7 @@ from rad import RadError
 from rad.scenes.clips import cut
 from rad.scenes.importers import formats, logs
 from rad.scenes.importers.commonroad import read_commonroad
+from rad.scenes.importers.gpudrive import read_gpudrive
 from rad.scenes.scene import Lane, Light, RoadMap
 from tests import formats as write
 from tests.worlds import STEPS, TIME, drive, line, moved_scene, mover, pack_of, scene_with
@@ -84,6 +85,16 @@ def test_files_as_other_tools_save_them(tmp_path, writer, encoding):
         text = re.sub(r">([^<\s]+)<", r">\n \1\n<", text)
     text_file.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert imported(file, tmp_path / "saved").fingerprint == clean
+
+
+def test_a_gpudrive_type_is_never_guessed(tmp_path):
+    file = write.gpudrive(made(), tmp_path)
+    text, kinds = file.read_text(), read_gpudrive(file).tracks.kinds
+    file.write_text(text.replace('"vehicle"', '"Vehicle"'))
+    assert np.array_equal(read_gpudrive(file).tracks.kinds, kinds)
+    file.write_text(text.replace('"vehicle"', '"car"'))
+    with pytest.raises(rad.RadError, match="of the type 'car'"):
+        read_gpudrive(file)
 
 
 def test_commonroads_clock_lights_signs_and_shapes(tmp_path):

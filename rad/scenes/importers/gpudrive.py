@@ -13,6 +13,7 @@ from rad.scenes.scene import Kind, Lane, Light, RoadMap, Scene, Signal
 
 _BIKE_LANE = 3
 _MISSING = -10_000
+_KINDS = {**KINDS, "other": Kind.OBJECT, "unset": Kind.OBJECT}
 
 
 def read_gpudrive(file: Path) -> Scene:
@@ -41,7 +42,7 @@ def read_gpudrive(file: Path) -> Scene:
     objects = data["objects"]
     tracks = tracks_of(
         [each.get("id", number) for number, each in enumerate(objects)],
-        [KINDS.get(each["type"], Kind.OBJECT) for each in objects],
+        [_kind(each["type"]) for each in objects],
         np.array([*map(_states, objects)]),
         lanes.values(),
     )
@@ -56,6 +57,12 @@ def read_gpudrive(file: Path) -> Scene:
         data.get("scenario_id") or data["name"],
     )
     return Scene(str(name), tracks, road, signals, None if recorder < 0 else int(recorder))
+
+
+def _kind(name: str) -> Kind:
+    if (kind := _KINDS.get(str(name).strip().lower())) is None:
+        raise RadError(f"a GPUDrive scene with an object of the type {name!r}: use {[*_KINDS]}")
+    return kind
 
 
 def _points(points: list[dict[str, float]]) -> np.ndarray:
