@@ -4,11 +4,29 @@ import importlib
 import os
 import re
 import sys
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
 
 from rad.errors import RadError
 
 FACTORY = re.compile(r"[\w.]+:\w+")
+
+
+Made = TypeVar("Made")
+
+_caches: list[Any] = []
+
+
+def once_a_command(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Cache what a factory makes. The next command calls it again: its weights may be new."""
+    _caches.append(cached := cache(make))
+    return cached
+
+
+def forget_made() -> None:
+    for each in _caches:
+        each.cache_clear()
 
 
 def made_by(setting: str, name: str, wanted: str) -> Any:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -16,7 +15,7 @@ from rad.bevwarp.raster import CHANNELS, Poses, Windows, rasterise
 from rad.bevwarp.signature import RASTER, Signature
 from rad.bevwarp.state import State
 from rad.errors import RadError
-from rad.factories import FACTORY, made_by
+from rad.factories import FACTORY, made_by, once_a_command
 from rad.physics.jit import kernel, wide
 from rad.scenes.pack import Pack, PackTables, clip_of
 
@@ -68,7 +67,7 @@ class Raster:
 
 
 class Encoded(Raster):
-    """A frozen module, run on the whole raster. Its weights name its features."""
+    """A frozen module, run on the whole raster. Its layers and weights name its features."""
 
     def __init__(self, name: str, device: torch.device) -> None:
         module = made_by("features", name, "torch.nn.Module")
@@ -77,10 +76,17 @@ class Encoded(Raster):
                 f"features={name} gave a {type(module).__name__}, not a torch.nn.Module."
             )
         self._name, self._device, self._module = name, device, module.eval().to(device)
-        digest = hashlib.sha256(type(module).__name__.encode())
+        area = Grid().reference().shape
+        channels, rows, columns = self._run(torch.zeros(1, CHANNELS, *area)).shape[1:]
+        if rows * area[1] != columns * area[0]:
+            raise RadError(
+                f"features={name} turns {area} cells into {(rows, columns)}. Its maps must cover "
+                "the same area in square cells: pad its layers, and stride both ways alike."
+            )
+        layers = [type(each).__name__ for each in module.modules()]
+        digest = hashlib.sha256(f"{layers} {rows}".encode())
         for value in module.state_dict().values():
             digest.update(value.cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes())
-        channels = self._run(torch.zeros(1, CHANNELS, *Grid().reference().shape)).shape[1]
         self.signature = Signature(
             name=f"{type(module).__name__}-{digest.hexdigest()[:12]}", channels=channels
         )
@@ -121,7 +127,7 @@ def open_features(name: str, device: torch.device) -> FeatureSource:
     return open_stored(Path(name).expanduser())
 
 
-_encoded = cache(Encoded)
+_encoded = once_a_command(Encoded)
 
 
 @kernel

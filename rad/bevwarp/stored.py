@@ -58,14 +58,12 @@ def write_features(
         (draft / "frames.bin").open("wb") as frames_file,
     ):
         for scene, ego, time, pose, given in frames:
-            maps, which = (
-                torch.as_tensor(given).detach().half().cpu().numpy(),
-                f"{scene}/{ego} at {time} s",
-            )
+            given = given if isinstance(given, Tensor) else torch.from_numpy(np.array(given))
+            maps, which = given.detach().half().cpu().numpy(), f"{scene}/{ego} at {time} s"
             if maps.shape != (shape := shape or (len(maps), *grid.shape)):
                 raise RadError(
                     f"The maps of {which} have the shape {maps.shape}, not {shape}. "
-                    "Rows run forward, and columns to the left."
+                    "Channels come first. Rows run forward, and columns to the left."
                 )
             if len(pose) != 3 or not np.isfinite([time, *pose, maps.min(), maps.max()]).all():
                 raise RadError(
@@ -167,13 +165,15 @@ class Stored:
                 f"some step has no frame in the {_OLDEST:g} s before it. "
                 "Count time in seconds from the scene's first step"
             )
-        scene, last = pack.tables.scenes[row["scene"]], latest[-1]
-        logged = pack.tables.samples[
-            scene["samples"][0] + row["ego"] * scene["steps"] + round(times[last] / DT)
-        ]
-        x, y, heading = self._poses[span][last] - scene["origin"] * (1, 1, 0)
-        astray = np.hypot(x - logged["x"], y - logged["y"])
-        askew = abs(wrap_all(heading - np.arctan2(logged["sin"], logged["cos"])))
+        scene, used = pack.tables.scenes[row["scene"]], np.unique(latest)
+        steps = np.round(times[used] / DT).astype(int).clip(0)
+        logged = pack.tables.samples[scene["samples"][0] + row["ego"] * scene["steps"] + steps]
+        x, y, heading = (self._poses[span][used] - scene["origin"] * (1, 1, 0)).T
+        errors = (
+            np.hypot(x - logged["x"], y - logged["y"]),
+            abs(wrap_all(heading - np.arctan2(logged["sin"], logged["cos"]))),
+        )
+        astray, askew = np.max(errors, axis=1, where=logged["valid"] > 0, initial=0)
         if astray > _ASTRAY or askew > _ASKEW:
             return (
                 f"a frame's pose is {astray:.1f} m and {askew:.2f} rad from the log's. "

@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from rad.errors import RadError
+from rad.factories import forget_made
 
 
 class Command(NamedTuple):
@@ -16,6 +17,7 @@ class Command(NamedTuple):
         return resolve_name(self.settings)
 
     def run(self, settings: Any) -> Any:
+        forget_made()
         try:
             return resolve_name(self.function)(settings)
         except OSError as error:

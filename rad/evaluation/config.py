@@ -79,6 +79,8 @@ class TrustSettings(RunningSettings):
     """raster, module:factory, or a folder of stored maps."""
     traffic: Literal["replay", "reactive"] = "replay"
     """As for `rad eval`."""
+    allow_training_scenes: bool = False
+    """As for `rad eval`."""
     decoder_steps: int = Field(600, ge=10, le=1_000_000)
     """Gradient steps of the head that decodes boxes."""
 

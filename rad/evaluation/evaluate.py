@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Int
 
 from rad.bevwarp.grid import Grid
+from rad.bevwarp.signature import Signature
 from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
 from rad.evaluation.intervals import describe
@@ -34,6 +35,7 @@ class Evaluation:
     snapshot: Snapshot | None
     policy: str
     checkpoint: Path | None
+    features: Signature
 
     @classmethod
     def of(cls, settings: EvalSettings, clips: Int[np.ndarray, " clip"] | None = None) -> Self:
@@ -52,7 +54,7 @@ class Evaluation:
             require_trained_on(snapshot.settings, source, settings)
         source.require(pack, clips)
         job = Job(pack, clips, driver, settings, settings.seed)
-        return cls(job, snapshot, settings.policy, checkpoint)
+        return cls(job, snapshot, settings.policy, checkpoint, source.signature)
 
     def score(self, workers: Workers, out: Path | None, audit: bool = False) -> Summary:
         """Write the results to the new folder `out`. `audit` adds the `AUDIT` metrics."""
@@ -81,6 +83,7 @@ class Evaluation:
             "checkpoint": self.checkpoint and str(self.checkpoint.absolute()),
             "weights_fingerprint": snapshot and snapshot.fingerprint,
             **job.driving.model_dump(include=set(DrivingSettings.model_fields)),
+            "features_signature": str(self.features),
             "grid": (snapshot.settings.encoder.grid if snapshot else Grid()).model_dump(),
             "seed": job.seed,
             "suite": suite_name(pack),

@@ -13,6 +13,7 @@ from rad.bevwarp.observer import Observation, Observer
 from rad.bevwarp.state import logged_state
 from rad.errors import RadError
 from rad.evaluation.suites import open_suite
+from rad.factories import forget_made
 from rad.scenes.pack import Pack
 
 
@@ -30,6 +31,7 @@ def observe(
         raise RadError(f"clips must be one or more numbers from 0 to {len(pack) - 1}.")
     if step not in range((last := pack.tables.clips["steps"][rows].min()) + 1):
         raise RadError(f"step={step!r} is not a step of these clips. Choose from 0 to {last}.")
+    forget_made()
     source = open_features(str(features), device := torch.device("cpu"))
     source.require(pack, rows)
     observer = Observer(pack, grid or Grid(), "warp", device, source)

@@ -84,6 +84,11 @@ class Exhibit:
                 f"These results were driven on a module's features. Name it: features={name}"
             )
         source = open_features(name, device)
+        if (driven := side.summary["features_signature"]) != str(source.signature):
+            raise RadError(
+                f"These results were driven on the features {driven}, and features={name} gives "
+                f"{source.signature}. Give the former."
+            )
         return Observer(
             self.pack, Grid(**side.summary["grid"]), side.summary["view"], device, source
         )

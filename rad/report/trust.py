@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rad.bevwarp.features import open_features
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observer
 from rad.evaluation.config import EvalSettings, TrustSettings
@@ -20,6 +19,7 @@ from rad.report.page import Section, write_report
 from rad.report.plots import Chart, Series, plotted
 from rad.report.summaries import comparison_tables, estimate, evaluation_tables, figure
 from rad.report.tables import Table
+from rad.rollout.fitting import features_for
 from rad.rollout.workers import start_workers
 from rad.storage import require_unused, write_versioned
 
@@ -38,9 +38,9 @@ class Trust(NamedTuple):
 def trust(settings: TrustSettings) -> Trust:
     require_unused(out := settings.out)
     device, pack = pick_device(settings.device), open_suite(settings.suite)
-    source = open_features(settings.features, device)
-    source.require(pack, np.arange(len(pack)))
     shared = settings.model_dump(include=set(EvalSettings.model_fields))
+    source = features_for(EvalSettings(**shared), device)
+    source.require(pack, np.arange(len(pack)))
     drives = settings.checkpoint or settings.features == "raster"
     views = (["exact"] * source.redrawn + ["warp"]) if drives else []
     evaluations = {view: Evaluation.of(EvalSettings(**shared | {"view": view})) for view in views}
@@ -59,7 +59,8 @@ def trust(settings: TrustSettings) -> Trust:
         exhibits = [Exhibit.of(*(out / view for view in views), features=settings.features)]
         sections[:0] = _driving(exhibits[0], found)
     write_versioned(out / "trust.json", "trust", VERSION, found)
-    facts = {key: getattr(settings, key) for key in ("checkpoint", "suite", "features", "traffic")}
+    keys = "checkpoint", "suite", "features", *(["traffic"] if drives else [])
+    facts = {key: getattr(settings, key) for key in keys}
     write_report(out, "Trust in the warp", facts, sections, exhibits)
     return Trust(found, sections)
 

@@ -3,7 +3,6 @@
 import threading
 import traceback
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from rad.bevwarp.observer import Observation
 from rad.errors import RadError
-from rad.factories import made_by
+from rad.factories import made_by, once_a_command
 from rad.generator.network import Candidates
 from rad.physics.plans import POINTS
 from rad.rollout.policy import Generator, Policy, Scorer
@@ -87,7 +86,7 @@ class _Plugin:
         return plans
 
 
-@cache
+@once_a_command
 def _made(setting: str, name: str) -> _Plugin:
     function, word = made_by(setting, name, _PROTOCOLS[setting]), f"{setting}={name}"
     if not callable(function):

@@ -25,6 +25,7 @@ SHORTEST = 40
 
 _LEAST_TRAVEL = 10.0  # metres; the recording car is an ego even when it stands still
 _FARTHEST, _MOST = 30_000.0, 1000.0
+_DRIVING, _DISAGREEMENT = 3.0, 0.3  # m/s, and a share of the speed
 _FAULTS = (
     "",
     "reverses",
@@ -95,6 +96,14 @@ def _require_plausible(scene: Scene, origin: np.ndarray) -> None:
     if max(np.abs(tracks.velocity).max(), tracks.size.max()) > _MOST:
         raise RadError(
             f"scene {scene.id} has a speed or a size over {_MOST:g}. Give m/s and metres"
+        )
+    moved, said = np.diff(tracks.position[..., :2] @ (1, 1j)) / DT, tracks.velocity[:, 1:] @ (1, 1j)
+    speeds = np.maximum(np.abs(moved), np.abs(said))
+    driving = tracks.valid[:, 1:] & tracks.valid[:, :-1] & (speeds > _DRIVING)
+    if (np.abs(moved - said) > _DISAGREEMENT * speeds)[driving].sum() > 0.8 * driving.sum():
+        raise RadError(
+            f"the velocities of scene {scene.id} disagree with how its agents move. Give them in "
+            "the world's frame, in m/s, and give times unless steps are 0.1 s apart"
         )
 
 

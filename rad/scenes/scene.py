@@ -126,7 +126,7 @@ class Scene:
         agents, steps = self.tracks.valid.shape
         _require(bool(self.id), "it has no id")
         _require(
-            self.recorder is None or 0 <= self.recorder < agents, "the recorder is not an agent"
+            self.recorder in (None, *range(agents)), "the recorder is not the index of an agent"
         )
         _require(bool(self.tracks.valid.any()), "no agent is ever observed")
         if self.times is not None:
@@ -176,6 +176,6 @@ def _codes(name: str, values: np.ndarray, shape: tuple[int, ...], count: int) ->
     values = np.asarray(values)
     _require(values.shape == shape, f"{name} has the shape {values.shape}, not {shape}")
     _require(
-        values.min() >= 0 and values.max() < count, f"{name} must be codes from 0 to {count - 1}"
+        bool(np.isin(values, range(count)).all()), f"{name} must be codes from 0 to {count - 1}"
     )
     return values.astype(np.uint8)

@@ -220,6 +220,7 @@ def _evaluate(context: Context, stages: Sequence[Stage]) -> Results:
             out = settings.out / "eval" / name / stage
             if not out.exists():
                 job = Job(pack, indices, STAGES[stage], settings, settings.seed)
-                Evaluation(job, snapshot, stage, settings.out).score(context.workers, out)
+                features = snapshot.settings.encoder.features
+                Evaluation(job, snapshot, stage, settings.out, features).score(context.workers, out)
             results[name][stage] = read_summary(out)
     return results

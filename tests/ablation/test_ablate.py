@@ -12,7 +12,6 @@ from rad.ablation.config import AblateSettings
 from rad.ablation.design import Design
 from rad.ablation.study import read_study
 from rad.cli.compose import settings_from
-from rad.rollout import plugins
 
 TRAINING = """
 command: train
@@ -116,9 +115,7 @@ def test_a_study_outlives_a_moved_pack_and_a_broken_scorer(tmp_path, hazards, mo
     (first,) = rad.ablate(**settings, suite=pack)
     settings["suite"] = pack.rename(tmp_path / "moved")
     with monkeypatch.context() as patch, pytest.raises(RadError, match="ZeroDivision"):
-        patch.setattr(
-            plugins._made("chooser", "tests.policies:reversing"), "_function", lambda *_: 1 / 0
-        )
+        patch.setattr("tests.policies.reversing", lambda: lambda *_: 1 / 0)
         rad.ablate(**settings)
     assert (tmp_path / "out" / first["folder"] / "seed-0/eval/suite/trained/clips.csv").exists()
     assert rad.ablate(**settings)[0]["ep_mean"] == first["ep_mean"]

@@ -10,6 +10,7 @@ import rad
 from rad import RadError
 from rad.bevwarp.raster import Channel
 from tests.isolation import ROOT
+from tests.policies import mixing
 from tests.worlds import moved_scene, mover, pack_of, scene_with
 
 MIXING = "tests.policies:mixing"
@@ -61,6 +62,28 @@ def test_features_that_do_not_fit_the_log_are_refused(tmp_path, far, wrong, mess
         rad.evaluate(suite=far, policy="expert", features=stored)
 
 
+def test_every_frames_pose_is_checked(tmp_path, far):
+    mixed = [*frames(times=[0, 1, 2]), *frames(times=[3], north=40), *frames(times=range(4, 10))]
+    flipped = (each._replace(maps=each.maps[:, ::-1]) for each in mixed)
+    with pytest.raises(RadError, match=r"pose is 40\.0 m"):
+        rad.observe(far, [0], features=rad.write_features(tmp_path / "f", flipped, "mine", AREA))
+
+
+def test_a_module_is_made_afresh_and_known_by_its_layers(far, monkeypatch):
+    def name(*layers):
+        module = torch.nn.Sequential(mixing(), *layers)
+        monkeypatch.setattr("tests.policies.unchanged", lambda: module)
+        return rad.evaluate(suite=far, policy="expert", features="tests.policies:unchanged")[
+            "features_signature"
+        ]
+
+    nn = torch.nn
+    options = nn.ReLU(), nn.ReLU(), nn.Tanh(), nn.MaxPool2d(1), nn.MaxPool2d(2)
+    assert len({name(each) for each in options}) == 4
+    with pytest.raises(RadError, match="must cover the same area"):
+        name(nn.Conv2d(5, 5, 3))
+
+
 def test_the_writer_refuses_what_it_would_spoil(tmp_path):
     (frame,) = frames(times=[0])
     for maps, message in ((frame.maps.mT, "Rows run forward"), (frame.maps * 1e6, "fit float16")):
@@ -92,6 +115,8 @@ def test_a_planner_trains_on_stored_features_and_knows_them(tmp_path, hazards):
     rad.evaluate(**settings, features=MIXING, view="exact", traffic="reactive", out=tmp_path / "e")
     with pytest.raises(RadError, match=f"Name it: features={MIXING}"):
         rad.replay(run=tmp_path / "e", clip=0, out=tmp_path / "b.png")
+    with pytest.raises(RadError, match="were driven on the features 'Conv2d"):
+        rad.replay(run=out, clip=0, out=tmp_path / "b.png", features="tests.policies:other_mixing")
     for changes, message in [
         ({}, r"trained on the features 'Conv2d-\w+' \(5 channels\), and features=raster"),
         ({"features": "tests.policies:other_mixing"}, "was trained on the features"),

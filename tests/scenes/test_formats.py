@@ -1,5 +1,7 @@
+import gzip
 import json
 import re
+from dataclasses import replace
 from xml.dom import minidom
 
 import numpy as np
@@ -222,3 +224,18 @@ def test_pack_scenes_names_what_is_wrong(tmp_path):
     with pytest.raises(RadError, match="over 30 km"):
         pack_of(tmp_path, scene_with(mover(0, 0, 10), mover(-1e6, 0)))
     assert rad.pack_scenes(tmp_path / "pack", [made(), made()])[1].duplicates == 1
+    unusable = replace(made(), recorder=None)
+    assert len(rad.pack_scenes(tmp_path / "later", [unusable, made()], "recorded")[0]) == 1
+    for velocity in (0, (0, 10), (25, 0)):
+        wrong = mover(0, 0, 10) | {"velocity": np.broadcast_to(velocity, (131, 2))}
+        with pytest.raises(RadError, match="disagree with how its agents move"):
+            pack_of(tmp_path, scene_with(wrong))
+    with pytest.raises(RadError, match="kinds must be codes"):
+        scene_with(mover(0, 0, 10, kind="vehicle"))
+
+
+def test_a_compressed_shard_is_named_not_skipped(tmp_path):
+    shard = write.waymo(made(), tmp_path)
+    zipped = tmp_path / "training.tfrecord-00001-of-01000.gz"
+    zipped.write_bytes(gzip.compress(shard.read_bytes()))
+    assert "gunzip" in rad.import_logs(source=tmp_path, out=tmp_path / "pack")[1].unreadable[zipped]

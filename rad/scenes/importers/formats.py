@@ -90,7 +90,7 @@ def pieces_of(source: Path) -> Iterator[Piece]:
 def _suffix(file: Path) -> str:
     """Shards are named like training.tfrecord-00000-of-01000, so their suffix runs on."""
     suffix = file.suffix.lower()
-    return _SHARD if suffix.startswith(_SHARD) else suffix
+    return _SHARD if suffix not in _FORMATS and _SHARD in file.name.lower() else suffix
 
 
 def _raise(error: OSError) -> None:

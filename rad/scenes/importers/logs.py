@@ -26,7 +26,7 @@ from rad.scenes.importers.report import ImportReport
 from rad.scenes.pack import Pack, write_pack
 from rad.scenes.parallel import each_made
 from rad.scenes.scene import Scene
-from rad.storage import replace_file, require_unused
+from rad.storage import remove_drafts, replace_file, require_unused
 
 _LOTS = ".import.partial"
 _MOST_FILES = 64  # in a lot
@@ -40,6 +40,7 @@ def import_logs(settings: ImportSettings) -> tuple[Pack, ImportReport]:
     home.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(home / "lock", timeout=0):
+            remove_drafts(out)
             absolute = [
                 [piece._replace(file=piece.file.absolute()) for piece in lot] for lot in lots
             ]

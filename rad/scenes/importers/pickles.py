@@ -33,6 +33,8 @@ _ADMITTED: dict[tuple[str, str], Any] = {
     ("collections", "defaultdict"): collections.defaultdict,
     ("collections", "OrderedDict"): collections.OrderedDict,
     ("_codecs", "encode"): _latin1,  # how protocol 2 spells bytes
+    ("__builtin__", "long"): int,
+    ("__builtin__", "unicode"): str,
     **{
         (builtins, kind.__name__): kind
         for builtins in ("builtins", "__builtin__")

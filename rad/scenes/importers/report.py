@@ -23,14 +23,15 @@ class ImportReport:
         if name in self._seen:
             self.duplicates += 1
             return False
-        self._seen.add(name)
+        if has_clips:  # or a later copy may be usable
+            self._seen.add(name)
         self.refused_egos += refused
         self.without_ego += not has_clips
         return has_clips
 
     def require_clips(self, egos: Egos) -> None:
-        if len(self._seen) == self.without_ego:
-            hint = " Try egos=all." if self._seen and egos == "recorded" else ""
+        if not self._seen:
+            hint = " Try egos=all." if self.without_ego and egos == "recorded" else ""
             lines = f"No clip could be imported.{hint}", *self.left_out(), self.failures()
             raise RadError("\n".join(lines).strip())
 
