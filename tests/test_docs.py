@@ -12,10 +12,8 @@ from tests.isolation import ROOT
 def test_a_pages_examples_run(tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     rad.synth(out="packs/hazards", kind="safety", count=4)
-    blocks, names = (
-        re.findall(r"(?s)```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text()),
-        {},
-    )
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text())
+    names = {}
     assert blocks
     for block in blocks:
         exec(block, names)

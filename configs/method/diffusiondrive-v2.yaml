@@ -3,5 +3,6 @@
 defaults:
   - override /generator: diffusiondrive-v2
 method: diffusiondrive-v2
+candidates: 20
 model: {scorer: selector, variants: 0}
 refine: {recipe: diffusiondrive-v2}

@@ -3,4 +3,5 @@
 defaults:
   - override /generator: diffusiondrive
 method: diffusiondrive
+candidates: 20
 model: {scorer: null, variants: 0}

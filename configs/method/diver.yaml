@@ -3,5 +3,6 @@
 defaults:
   - override /generator: diver
 method: diver
+candidates: 20
 model: {scorer: null, variants: 0}
 refine: {recipe: diver, noise: additive}

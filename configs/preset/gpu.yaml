@@ -14,4 +14,7 @@ model:
 pretrain: {steps: 40000, batch: 512, learning_rate: 0.0008}
 rl: {steps: 10000000}
 grpo: {clips: 64, minibatch: 1024, learning_rate: 0.0002}
+control: {steps: 20000, batch: 512, learning_rate: 0.0004}
+refine: {steps: 10000, batch: 128, learning_rate: 0.0001}
+ranking: {steps: 10000, batch: 256, learning_rate: 0.0008}
 ogo: {minibatch: 512, learning_rate: 0.00003}

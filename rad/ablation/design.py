@@ -12,6 +12,7 @@ from rad.ablation.config import AblateSettings
 from rad.ablation.study import Study
 from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
+from rad.perception.config import EncoderSettings
 from rad.refine.config import RefineSettings
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
@@ -35,7 +36,13 @@ _OWNED = {
     "report",
     "features",
 }
-_PRE_TRAINING = "model.encoder.", "model.generator.", "pretrain."
+_PRE_TRAINING = (
+    "model.encoder.",
+    "model.generator.",
+    "pretrain.",
+    "synthetic.natural",
+    "synthetic.added",
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,9 @@ class Design:
         """By their folders, the runs that a training study's arms start from."""
         given = settings.checkpoint if study.command == "train" else None
         self._kind = Planner.load(given).settings.generator.kind if given else None
-        self._usual = self._composed({k: v for k, v in study.shared.items() if k == "preset"})
+        self._usual = self._composed(
+            {k: v for k, v in study.shared.items() if k.startswith(("preset", "synthetic."))}
+        )
         self.shared = self._settings({})
         self.arms = [self._arm(*each) for each in study.arms()]
         self.featured = next(arm for arm in self.arms if arm.reference)
@@ -104,7 +113,10 @@ class Design:
     @property
     def pre_trains(self) -> bool:
         """Whether the bundled generator will not do: all must be pre-trained alike."""
-        return bool(self.settings.data or self.generators.keys() - {self.usual_generator})
+        if self.settings.data or self.generators.keys() - {self.usual_generator}:
+            return True
+        models = (each.model for each in self.generators.values())
+        return any(model.encoder != EncoderSettings() for model in models)
 
     @property
     def trials(self) -> list[Trial]:
@@ -161,10 +173,11 @@ class Design:
         model = self._usual.model.model_copy(
             update={name: getattr(settings.model, name) for name in ("encoder", "generator")}
         )
-        taken = {name: getattr(self.shared, name) for name in ("synthetic", "validations")}
+        scenes = settings.synthetic.model_dump(include={"natural", "added"})
         self.generators[folder] = self._usual.model_copy(
             update={
-                **taken,
+                "synthetic": self.shared.synthetic.model_copy(update=scenes),
+                "validations": self.shared.validations,
                 "out": folder,
                 "generator": model.generator.kind,
                 "model": model,
@@ -187,6 +200,8 @@ class Design:
             words["preset"] = self.preset
             if changes.get("method", "rad2") in ("rad2", "rad2-dense", "control"):
                 words["generator"] = self._kind
+                if self._kind == "diver" and "generator" not in changes:
+                    words["refine.steps"] = 0  # arms start from it as it was pre-trained
         pairs = (words | changes).items()
         return self._compose(self.study.command, [f"{k}={v}" for k, v in pairs if v is not None])
 

@@ -24,11 +24,9 @@ def feel(ego: Record, acceleration: float, axle: float) -> None:
     """Update what the passengers feel after a step, and note if it is out of bounds."""
     yaw_rate = ego.speed * math.sin(ego.slip) / axle
     if ego.steps_driven == 0:
-        ego.felt_forward, ego.felt_lateral, ego.felt_yaw_rate = (
-            acceleration,
-            ego.speed * yaw_rate,
-            yaw_rate,
-        )
+        ego.felt_forward = acceleration
+        ego.felt_lateral = ego.speed * yaw_rate
+        ego.felt_yaw_rate = yaw_rate
     forward_jerk = (acceleration - ego.felt_forward) / _SMOOTHING
     lateral_jerk = (ego.speed * yaw_rate - ego.felt_lateral) / _SMOOTHING
     yaw_acceleration = (yaw_rate - ego.felt_yaw_rate) / _SMOOTHING

@@ -20,7 +20,7 @@ from rad.physics.jit import kernel, wide
 from rad.scenes.pack import Pack, PackTables, clip_of
 
 
-class Anchors(NamedTuple):
+class Viewpoints(NamedTuple):
     """From where, and how many seconds ago, each episode's reference map was seen."""
 
     poses: Poses
@@ -38,7 +38,7 @@ class FeatureSource(Protocol):
     def reference(self, view: Grid) -> Grid:
         """The area that its maps cover, at any resolution."""
 
-    def anchors(self, pack: Pack, state: State) -> Anchors: ...
+    def viewpoints(self, pack: Pack, state: State) -> Viewpoints: ...
 
     def maps(
         self, pack: Pack, state: State, poses: Poses, grid: Grid, windows: Windows | None
@@ -55,10 +55,10 @@ class Raster:
     def reference(self, view: Grid) -> Grid:
         return view.reference()
 
-    def anchors(self, pack: Pack, state: State) -> Anchors:
+    def viewpoints(self, pack: Pack, state: State) -> Viewpoints:
         poses = np.empty((len(state), 3))
         _logged_poses(pack.tables, np.ascontiguousarray(state), poses)
-        return Anchors(poses, np.zeros(len(state)))
+        return Viewpoints(poses, np.zeros(len(state)))
 
     def maps(
         self, pack: Pack, state: State, poses: Poses, grid: Grid, windows: Windows | None

@@ -24,10 +24,8 @@ def logged_plans(pack: Pack, state: State) -> tuple[Plans, Bool[np.ndarray, "epi
 
     Past the end of its track it carries on at its last velocity.
     """
-    plans, logged = (
-        np.empty((len(state), POINTS, 2), np.float32),
-        np.empty((len(state), POINTS), bool),
-    )
+    plans = np.empty((len(state), POINTS, 2), np.float32)
+    logged = np.empty((len(state), POINTS), bool)
     _logged_plans(pack.tables, state, plans, logged)
     return plans, logged
 

@@ -9,7 +9,7 @@ import torch
 from jaxtyping import Float, Float32
 from torch import Tensor
 
-from rad.bevwarp.features import Anchors, FeatureSource, Raster
+from rad.bevwarp.features import FeatureSource, Raster, Viewpoints
 from rad.bevwarp.grid import Grid, View
 from rad.bevwarp.raster import Poses, rasterise
 from rad.bevwarp.signature import RASTER
@@ -84,7 +84,7 @@ class Observer:
 
     def references(self, state: State) -> Tensor:
         """The whole logged maps, of which observations are warped."""
-        poses = self.features.anchors(self.pack, state).poses
+        poses = self.features.viewpoints(self.pack, state).poses
         return self.features.maps(self.pack, state, poses, self._reference, None)
 
     def corners(self, state: State) -> Float[np.ndarray, "episode 4 2"]:
@@ -138,12 +138,12 @@ class Observer:
     def _reference(self) -> Grid:
         return self.features.reference(self.grid)
 
-    def _matrices(self, state: State) -> tuple[Anchors, np.ndarray]:
-        anchors = self.features.anchors(self.pack, state)
+    def _matrices(self, state: State) -> tuple[Viewpoints, np.ndarray]:
+        viewpoints = self.features.viewpoints(self.pack, state)
         if self.view == "exact":
-            anchors = anchors._replace(poses=poses_of(state))
-        return anchors, sampling_matrices(
-            anchors.poses, poses_of(state), self._reference, self.grid
+            viewpoints = viewpoints._replace(poses=poses_of(state))
+        return viewpoints, sampling_matrices(
+            viewpoints.poses, poses_of(state), self._reference, self.grid
         )
 
 

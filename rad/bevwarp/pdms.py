@@ -38,8 +38,9 @@ PDMS_SCORES = Score.COMFORT + 1
 
 def pdms(scores: Array) -> Array:
     """Over the last axis. Given chances of independent sub-scores, it is their expectation."""
-    collision, drivable, progress, ttc, comfort = (scores[..., k] for k in range(PDMS_SCORES))
-    return collision * drivable * (5 * progress + 5 * ttc + 2 * comfort) / 12
+    of = {each: scores[..., each] for each in Score if each < PDMS_SCORES}
+    mean = (5 * of[Score.PROGRESS] + 5 * of[Score.TTC] + 2 * of[Score.COMFORT]) / 12
+    return of[Score.NO_COLLISION] * of[Score.DRIVABLE_AREA] * mean
 
 
 def epdms(
@@ -48,12 +49,12 @@ def epdms(
     steady: Bool[np.ndarray, "*plan"] | None = None,
 ) -> Float[np.ndarray, "*plan"]:
     """What the expert fails is forgiven. Without extended comfort, the other weights add to 1."""
-    collision, drivable, progress, ttc, _, direction, lights, lane, comfort, _ = np.moveaxis(
-        np.where(expert == 0, 1, scores), -1, 0
-    )
-    weighted = 5 * progress + 5 * ttc + 2 * lane + 2 * comfort
+    forgiven = np.where(expert == 0, 1, scores)
+    gates = [Score.NO_COLLISION, Score.DRIVABLE_AREA, Score.DIRECTION, Score.LIGHTS]
+    terms = [Score.PROGRESS, Score.TTC, Score.LANE_KEEPING, Score.HISTORY_COMFORT]
+    weighted = forgiven[..., terms] @ (5, 5, 2, 2)
     mean = weighted / 14 if steady is None else (weighted + 2 * steady) / 16
-    return collision * drivable * direction * lights * mean
+    return forgiven[..., gates].prod(axis=-1) * mean
 
 
 def extended_comfort(earlier: Feelings, later: Feelings) -> Bool[np.ndarray, "*plan"]:

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 from pydantic import ValidationError
 from torch import Tensor
 
-from rad.bevwarp.features import Anchors
+from rad.bevwarp.features import Viewpoints
 from rad.bevwarp.grid import Grid
 from rad.bevwarp.raster import Poses, Windows
 from rad.bevwarp.signature import RASTER, Signature
@@ -124,10 +124,10 @@ class Stored:
     def reference(self, view: Grid) -> Grid:
         return self._grid
 
-    def anchors(self, pack: Pack, state: State) -> Anchors:
+    def viewpoints(self, pack: Pack, state: State) -> Viewpoints:
         frames, tables = self._latest(pack, state), pack.tables
         origins = tables.scenes["origin"][tables.clips["scene"][state["clip"]]] * (1, 1, 0)
-        return Anchors(
+        return Viewpoints(
             self._poses[frames] - origins, (DT * state["step"] - self._times[frames]).clip(0)
         )
 

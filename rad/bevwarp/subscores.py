@@ -57,7 +57,7 @@ class _Room(NamedTuple):
 
 
 def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8 2"]) -> Subscores:
-    """Agents and progress count only as far as the ego's log goes."""
+    """Agents, lights and progress count only as far as the ego's log goes."""
     shape = plans.shape[:2]
     found = Subscores(
         np.ones((*shape, len(Score)), np.float32), np.empty((*shape, HORIZON, 3), np.float32)
@@ -110,16 +110,14 @@ def _follow(
 
 
 @kernel
-def _meet_road(clip: ClipView, step: int, path: Records, edges: Records, scores: _Row) -> int:
-    """Edges, lights, lane keeping and direction. Returns the first step off the road."""
+def _meet_road(clip: ClipView, path: Records, edges: Records, scores: _Row) -> int:
+    """Edges, lane keeping and direction. Returns the first step off the road."""
     scene, agent = clip.scene, clip.scene.agents[clip.ego]
     left_road, off_centre, wrong_way = HORIZON + 1, 0, 0.0
     for k in range(1, len(path)):
         pose, body = path[k], _body(path[k], agent)
         if k < left_road and on_edge(body, pose.z, edges):
             scores[Score.DRIVABLE_AREA.value], left_road = 0, k
-        if runs_red(scene, step + k, _body(path[k - 1], agent), body, pose.z):
-            scores[Score.LIGHTS.value] = 0
         off_centre = off_centre + 1 if abs(pose.offset) > _OFF_CENTRE else 0
         if off_centre >= _OFF_CENTRE_STEPS:
             scores[Score.LANE_KEEPING.value] = 0
@@ -232,7 +230,11 @@ def _score_all(
 
         for m in range(plans.shape[1]):
             path, row, no_collision = room.paths[m][: steps + 1], scores[i, m], 1.0
-            left_road = _meet_road(clip, start.step, path, room.edges[:edges], row)
+            left_road = _meet_road(clip, room.paths[m], room.edges[:edges], row)
+            for k in range(1, len(path) if len(scene.signals) else 0):
+                before, body = _body(path[k - 1], own), _body(path[k], own)
+                if runs_red(scene, start.step + k, before, body, path[k].z):
+                    row[Score.LIGHTS.value] = 0
             for j in near:
                 no_collision = min(no_collision, _no_collision(clip, spare, path, j, left_road))
                 if _threatens(path, own, scene.agents[j], scene.samples[j, start.step :]):

@@ -76,10 +76,8 @@ def _areas(
     for k in range(len(controls)):
         car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
         body = body_of(car, agent)
-        driven, projected = (
-            widened(driven, start.frame, body),
-            widened(projected, start.frame, body),
-        )
+        driven = widened(driven, start.frame, body)
+        projected = widened(projected, start.frame, body)
         projected = widened(projected, start.frame, moved(body, car.speed * foresight))
     return enclosing(driven, start.frame), enclosing(projected, start.frame)
 

@@ -102,10 +102,8 @@ def sweep(command: str, words: Sequence[str]) -> dict[str, Any]:
         if not values:
             raise RadError(f"{word} holds no values to sweep over.")
         axes.append([f"{key}={each}" for each in values])
-    runs, shared = (
-        {},
-        any(axis[1:] and axis[0].startswith(("method=", "generator=")) for axis in axes),
-    )
+    runs = {}
+    shared = any(axis[1:] and axis[0].startswith(("method=", "generator=")) for axis in axes)
     for combination in itertools.product(*axes):
         settings = settings_from(command, combination, shared)
         name = ",".join(word for word, axis in zip(combination, axes, strict=True) if len(axis) > 1)

@@ -66,10 +66,8 @@ def dense_terms(
     missed = (judged.off_pace - labels.off_pace) / OFF_PACE_UNIT
     pace = ((missed - missed.mean(dim=1, keepdim=True)).square() * logged).mean()
 
-    earned, log_policy = (
-        utility(labels.events, labels.off_pace, costs),
-        judged.logits.log_softmax(1),
-    )
+    earned = utility(labels.events, labels.off_pace, costs)
+    log_policy = judged.logits.log_softmax(1)
     regret = (log_policy.exp() * (earned.amax(dim=1, keepdim=True) - earned)).sum(1)
     entropy = -(log_policy.exp() * log_policy).sum(1)
     choice = ((regret - costs.temperature * entropy) * logged[:, 0, 0]).mean()

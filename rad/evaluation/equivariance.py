@@ -108,7 +108,7 @@ def _moments(observer: Observer, clips: np.ndarray, count: int, rng: np.random.G
     """At random, but moved back to where the features are fresh, so that age adds no error."""
     pack, chosen = observer.pack, rng.choice(clips, count)
     elapsed = rng.integers(pack.tables.clips["steps"][chosen])
-    ages = observer.features.anchors(pack, logged_state(pack, chosen, elapsed)).ages
+    ages = observer.features.viewpoints(pack, logged_state(pack, chosen, elapsed)).ages
     return logged_state(pack, chosen, (elapsed - (10 * ages + 0.01).astype(int)).clip(0))
 
 

@@ -60,10 +60,8 @@ def contrasted(a: Rows, b: Rows) -> Summary:
                 shares[0][name], shares[1][name], _correlation(before[name], after[name])
             )
         else:
-            gap, ratio = (
-                _percentiles(after[name] - before[name]),
-                _percentiles(after[name] / before[name]),
-            )
+            gap = _percentiles(after[name] - before[name])
+            ratio = _percentiles(after[name] / before[name])
         return {
             "a": number(first[name][0]),
             "b": number(second[name][0]),

@@ -19,7 +19,8 @@ Counts = Float[np.ndarray, "sample clip"]
 
 NAMES = ("clip", "scene", "family")
 """The columns that hold text."""
-SUBSCORES = (*(f"pdm_{each.name.lower()}" for each in [*Score][:-1]), "pdm_extended_comfort")
+PDM_COLUMNS = {f"pdm_{each.name.lower()}": each for each in Score if each != Score.CLEARANCE}
+SUBSCORES = *PDM_COLUMNS, "pdm_extended_comfort"
 RANKED = tuple(f"pdms_{rank}" for rank in RANKS)
 OPEN_LOOP = (
     "ade",

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from rad.bevwarp.labels import logged_plans
-from rad.bevwarp.pdms import Score, epdms, extended_comfort, pdms
+from rad.bevwarp.pdms import epdms, extended_comfort, pdms
 from rad.bevwarp.state import logged_state
 from rad.bevwarp.subscores import subscores
-from rad.evaluation.metrics import OPEN_LOOP, RANKED, SUBSCORES, Rows
+from rad.evaluation.metrics import OPEN_LOOP, PDM_COLUMNS, RANKED, Rows
 from rad.physics.plans import HORIZON, STRIDE
 from rad.rollout.episodes import Episodes, Keeping
 from rad.rollout.jobs import Job, Snapshot
@@ -43,14 +43,14 @@ def _rows_at(moment: int, workers: Workers, job: Job, snapshot: Snapshot | None)
     later = planned(moment + STRIDE, 1, None).last_plans[:, None]
     felt_later = subscores(pack, logged_state(pack, job.clips, moment + STRIDE), later).felt
     steady = extended_comfort(felt[:, 0], felt_later[:, 0])
-    parts = *own[:, : Score.CLEARANCE].T, steady
     return {
         "ade": errors.mean(axis=1),
         "fde": errors[:, -1],
         "open_loop_collision_rate": driven.final["collided"],
         "pdms": pdms(own),
         "epdms": epdms(own, expert, steady),
-        **dict(zip(SUBSCORES, parts, strict=True)),
+        **{name: own[:, score] for name, score in PDM_COLUMNS.items()},
+        "pdm_extended_comfort": steady,
         **dict(zip(RANKED, driven.decisions["ranked"].T, strict=True)),
         "diversity": driven.decisions["diversity"],
     }

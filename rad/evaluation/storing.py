@@ -33,7 +33,7 @@ def store(settings: StoreSettings) -> Path:
                 for clip, row in enumerate(pack.tables.clips):
                     elapsed = np.arange(0, row["steps"], settings.every)
                     state = logged_state(pack, np.full(len(elapsed), clip), elapsed)
-                    poses, scene = source.anchors(pack, state).poses, pack.scene_ids[clip]
+                    poses, scene = source.viewpoints(pack, state).poses, pack.scene_ids[clip]
                     ego = pack.clip_ids[clip].removeprefix(f"{scene}/").rpartition("/")[0]
                     origin = pack.tables.scenes[row["scene"]]["origin"] * (1, 1, 0)
                     for step, pose, maps in zip(

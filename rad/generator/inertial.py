@@ -9,7 +9,8 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from rad.bevwarp.observer import Observation
-from rad.generator.network import Attempt, Conditioning, DiffusionGenerator, Samples
+from rad.generator.network import Attempt, Candidates, Conditioning, DiffusionGenerator, Samples
+from rad.perception.percept import Percept
 from rad.physics.plans import TIMES
 
 _PERTURBATION = 1.2, 0.3  # ours: standard deviations in m/s, ahead and aside
@@ -33,6 +34,13 @@ class InertialGenerator(DiffusionGenerator):
     @staticmethod
     def residuals_from(plans: Tensor, seen: Observation) -> Float[Tensor, "batch 8 2"]:
         return plans - _inertial(seen)
+
+    def forward(self, percept: Percept, noise: Samples, varied: int = 0) -> Candidates:
+        """A variant that brakes stays where it stops."""
+        plans, confidence = super().forward(percept, noise, varied)
+        ahead = plans[:, noise.shape[1] :, :, 0]
+        ahead.copy_(ahead.clamp(min=0).cummax(-1).values)
+        return Candidates(plans, confidence)
 
     def attempt(
         self,

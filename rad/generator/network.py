@@ -135,6 +135,15 @@ class DiffusionGenerator(nn.Module):
         )
         return Candidates(self.plans_from(residuals, percept.seen), confidence)
 
+    @torch.no_grad()
+    def propose(self, seen: Observation, rng: torch.Generator) -> Candidates:
+        """A candidate for each anchor, for a loss to read."""
+        noise = torch.randn(len(seen.speed), *self.anchors.shape, generator=rng)
+        return self(self.encoder.perceive(seen), noise.to(self.anchors.device))
+
+    def observe(self, seen: Observation) -> Conditioning:
+        return self.condition(self.encoder.perceive(seen))
+
     def condition(self, percept: Percept) -> Conditioning:
         scene = self.encoder(percept)
         if self.settings.kind == "diver":
@@ -179,10 +188,8 @@ class DiffusionGenerator(nn.Module):
     ) -> Attempt:
         """Denoise every anchor from a random timestep, and compare the one nearest each target."""
         anchors = self.anchors.expand(len(targets), -1, -1, -1)
-        modes, (timesteps, noise) = (
-            nearest_anchors(anchors, targets, taught),
-            self._draw(anchors, rng),
-        )
+        modes = nearest_anchors(anchors, targets, taught)
+        (timesteps, noise) = self._draw(anchors, rng)
         noisy = self.diffusion.noised(anchors, noise, timesteps)
         guesses, rows = self.denoise(given, anchors, noisy, timesteps), torch.arange(len(targets))
         errors = [(each.samples[rows[:, None], modes] - targets) * taught for each in guesses]

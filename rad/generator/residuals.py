@@ -16,8 +16,6 @@ from rad.physics.jit import kernel, wide
 from rad.physics.paths import locate
 from rad.physics.plans import TIMES
 
-Residuals = Float[Tensor, "batch *plan 8 2"]
-
 
 def _coasting(seen: Observation) -> tuple[Float[Tensor, "batch 8"], Float[Tensor, "batch 1"]]:
     """The arcs and the offset that a residual of 0 stands for."""

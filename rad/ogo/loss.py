@@ -15,7 +15,7 @@ def retiming_loss(
     rng: torch.Generator,
 ) -> Tensor:
     """The squared error, in normalised units, of the mode nearest each retimed plan."""
-    given = generator.condition(generator.encoder.perceive(seen))
+    given = generator.observe(seen)
     samples = generator.residuals_from(targets, seen)[:, None] / generator.scale
     every_point = torch.ones_like(samples[..., :1], dtype=torch.bool)
     return generator.attempt(given, samples, every_point, rng).errors.square().mean()

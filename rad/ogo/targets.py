@@ -45,11 +45,9 @@ def find_targets(observer: Observer, decisions: Records, settings: OgoSettings) 
     # Our addition: driven to its end, a target must ease its threat, or at least bring no new one.
     old, new = (_safety(pack, state, option) for option in (plans, retimed))
     targets = np.zeros(len(state), TARGET)
-    targets["before"], targets["source"], targets["plan"] = (
-        state,
-        decisions["source"][wanted],
-        retimed,
-    )
+    targets["before"] = state
+    targets["source"] = decisions["source"][wanted]
+    targets["plan"] = retimed
     return targets[np.where(threatened[wanted], new > old, new >= old)]
 
 

@@ -97,10 +97,8 @@ def _backward_pass(
         for j in range(6):
             a = quality[j, 5] if j < 5 else quality[5, 7] + r[0] * controls[trial, k, 0]
             b = quality[j, 6] if j < 5 else quality[6, 7] + r[1] * controls[trial, k, 1]
-            gains[k, 0, j], gains[k, 1, j] = (
-                (ab * b - bb * a) * inverse,
-                (ab * a - aa * b) * inverse,
-            )
+            gains[k, 0, j] = (ab * b - bb * a) * inverse
+            gains[k, 1, j] = (ab * a - aa * b) * inverse
         for i in range(5):
             for j in range(i, 6):
                 value[i, j] = quality[i, j if j < 5 else 7]

@@ -15,7 +15,6 @@ from rad.generator.network import Conditioning, DiffusionGenerator, Samples
 from rad.generator.residuals import coasted
 from rad.refine.config import RefineSettings
 
-_STEPS = 10
 _LEAST_SIGMA = 0.1  # of the Gaussian under which a step's probability is taken
 _LEAST_SPREAD = 1e-4
 
@@ -68,8 +67,7 @@ def explore(
         log_probabilities.append(log_probability(sample, mean, settings.spread))
         return sample
 
-    truncation = generator.settings.truncation
-    diffusion = truncated_diffusion(truncation, math.gcd(truncation, _STEPS))
+    diffusion = truncated_diffusion(generator.settings.truncation, settings.chain)
     samples, _ = diffusion.sample(anchors, noise, denoise, step_from)
     return Chains(
         generator.plans_from(samples * scale, given.seen),

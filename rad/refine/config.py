@@ -19,6 +19,8 @@ class RefineSettings(Settings):
     """Of the policy gradient, beside imitation."""
     group: int = Field(4, ge=2, le=64)
     """Denoising chains from each anchor."""
+    chain: int = Field(10, ge=1, le=50)
+    """Denoising steps in each."""
     noise: Literal["multiplicative", "additive"] = "multiplicative"
     """multiplicative: stretch a plan along and across the route; additive: move each point."""
     spread: float = Field(0.04, gt=0, le=1)

@@ -16,7 +16,7 @@ from rad.generator.diversity import distinctness
 from rad.generator.losses import Demonstrations, imitation_terms
 from rad.generator.network import DiffusionGenerator
 from rad.physics.frames import DT
-from rad.physics.plans import POINTS, STRIDE
+from rad.physics.plans import STRIDE
 from rad.refine.chains import ByChain, explore, reinforce, standardised
 from rad.refine.config import RefineSettings
 
@@ -42,7 +42,7 @@ def rewards_of(
     previous: Float[np.ndarray, "batch 8 2"],
     group: int,
 ) -> Rewards:
-    """`previous` is the plan of 0.5 s ago, turned into the ego's present frame."""
+    """`previous` is the plan of 0.5 s ago, turned into the ego's present frame, or NaN."""
     sets = rearrange(plans, "b (g anchor) point xy -> (b g) anchor point xy", g=group)
     then, now = np.diff(previous, axis=1)[:, None], np.diff(plans, axis=2, prepend=0)[:, :, :-1]
     drift = np.linalg.norm(now - then, axis=-1).mean(axis=-1) / (STRIDE * DT)
@@ -51,22 +51,20 @@ def rewards_of(
         safety=scores[..., Score.CLEARANCE] - 1,
         comfort=scores[..., Score.COMFORT],
         progress=scores[..., Score.PROGRESS],
-        consistency=-np.minimum(drift / _DRIFT, 1),
+        consistency=-np.minimum(np.nan_to_num(drift) / _DRIFT, 1),
     )
 
 
-@torch.no_grad()
 def _previous_plans(
     generator: DiffusionGenerator, observer: Observer, state: State, rng: torch.Generator
 ) -> Float[np.ndarray, "batch 8 2"]:
-    """The most confident, from the log 0.5 s ago. A clip's first steps look back to its start."""
+    """The most confident, from the log 0.5 s ago. NaN if that is before the clip."""
     elapsed = state["step"] - observer.pack.tables.clips["start"][state["clip"]]
     before = logged_state(observer.pack, state["clip"], (elapsed - STRIDE).clip(min=0))
-    noise = torch.randn(len(state), len(generator.anchors), POINTS, 2, generator=rng)
-    percept = generator.encoder.perceive(observer.observe(before))
-    plans, confidence = generator(percept, noise.to(observer.device))
+    plans, confidence = generator.propose(observer.observe(before), rng)
     best = plans[torch.arange(len(state)), confidence.argmax(1)].cpu().numpy() @ (1, 1j)
     turned = best * np.exp(1j * (before["heading"] - state["heading"]))[:, None]
+    turned[elapsed < STRIDE] = np.nan
     return np.stack([turned.real, turned.imag], axis=-1)
 
 
@@ -77,7 +75,7 @@ def diver_terms(
     settings: RefineSettings,
     rng: torch.Generator,
 ) -> dict[str, Tensor]:
-    given = generator.condition(generator.encoder.perceive(batch.seen))
+    given = generator.observe(batch.seen)
     chains = explore(generator, given, settings, rng)
     plans = chains.plans.cpu().numpy()
     rewards = rewards_of(

@@ -42,7 +42,7 @@ def v2_terms(
     settings: RefineSettings,
     rng: torch.Generator,
 ) -> dict[str, Tensor]:
-    given = generator.condition(generator.encoder.perceive(batch.seen))
+    given = generator.observe(batch.seen)
     chains = explore(generator, given, settings, rng)
     plans = torch.cat([batch.plans[:, None], chains.plans], dim=1)
     scores = subscores(batch.pack, batch.state, plans.cpu().numpy()).scores

@@ -31,10 +31,8 @@ _CHARTS = (
 
 
 def report_training(out: Path, facts: dict[str, Any], on_validation: bool) -> None:
-    exhibits, curves = (
-        [Exhibit.of(*sides, features=facts["features"]) for sides in shown_in(out)],
-        read_curves(out),
-    )
+    exhibits = [Exhibit.of(*sides, features=facts["features"]) for sides in shown_in(out)]
+    curves = read_curves(out)
     charts = [
         Chart(title, unit, series)
         for title, unit, start, end in _CHARTS

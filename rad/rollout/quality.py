@@ -19,8 +19,11 @@ def quality(
     pack: Pack, state: State, candidates: Float[np.ndarray, "episode plan 8 2"]
 ) -> dict[str, np.ndarray]:
     """The PDMS of each of the `RANKS`, and the diversity. NaN where candidates are too few."""
-    first = candidates[:, :_JUDGED]
-    best = np.full((len(state), _JUDGED), np.nan)
-    best[:, : first.shape[1]] = -np.sort(-pdms(subscores(pack, state, first).scores))
-    varied = diversity(first) if first.shape[1] > 1 else best[:, 1]
-    return {"ranked": best[:, np.subtract(RANKS, 1)], "diversity": varied}
+    count = candidates.shape[1]
+    found = {name: np.array(np.nan) for name in ("ranked", "diversity")}
+    if count >= _JUDGED:
+        scores = pdms(subscores(pack, state, candidates[:, :_JUDGED]).scores)
+        found["ranked"] = np.sort(scores)[:, np.negative(RANKS)]
+    if count > 1:
+        found["diversity"] = diversity(candidates)
+    return found

@@ -45,11 +45,9 @@ class Collector:
         self._pending = self._submit()
 
         final = np.concatenate([part.final for part in batch])
-        steps, earlier, self._clock = (
-            int(final["steps_driven"].sum()),
-            self._clock,
-            time.perf_counter(),
-        )
+        steps = int(final["steps_driven"].sum())
+        earlier = self._clock
+        self._clock = time.perf_counter()
         self.env_steps += steps
         terms = rewards(final)
         return {

@@ -152,8 +152,8 @@ class TrainSettings(RunningSettings, DrivingSettings):
                 f"{both} leaves nothing of DiffusionDrive, which is a generator alone. "
                 "Use method=control to imitate with another"
             )
-        if self.generator in ("diffusiondrive-v2", "diver") and self.method == "control":
-            raise ValueError(f"{both}: the control does no RL, and that generator is made by RL")
+        if refined and "control" in self.recipe:
+            raise ValueError(f"{both}: that method imitates, which would undo that generator's RL")
         if self.generator in ("diffusiondrive-v2", "diver") and refined != self.generator:
             raise ValueError(
                 f"{both}: each trains the generator by its own GRPO, and one would replace the "
@@ -164,6 +164,8 @@ class TrainSettings(RunningSettings, DrivingSettings):
                 f"{both}: this GRPO explores around k-means anchors, and ResAD starts from pure "
                 "noise. Use another generator"
             )
+        if refined and self.model.generator.truncation % self.refine.chain:
+            raise ValueError("model.generator.truncation must be a multiple of refine.chain")
         return self
 
     @model_validator(mode="after")

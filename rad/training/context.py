@@ -20,8 +20,8 @@ from rad.training.checkpoints import Checkpoint, Stateful
 from rad.training.config import TrainSettings
 from rad.training.data import Clips, TrainingData
 from rad.training.learners import Learners
-from rad.training.objectives import Workbench
 from rad.training.optimiser import Scalars
+from rad.training.workbench import Workbench
 
 _NOTE = "{}: CR {collision_rate:.3f}, EP {ep_mean:.3f}, reward {reward:.3f}"
 

@@ -86,10 +86,8 @@ def synthetic_data(
         return Clips.all_of(Pack(out, sendable=True))
 
     counts = settings.synthetic
-    natural, rl = (
-        clips("natural", "train", counts.natural),
-        [clips(kind, "train", counts.rl) for kind in KINDS],
-    )
+    natural = clips("natural", "train", counts.natural)
+    rl = [clips(kind, "train", counts.rl) for kind in KINDS]
     if users:
         return users._replace(imitation=[*users.imitation, natural], rl=rl)
     val = {str(kind): clips(kind, "val", counts.val) for kind in KINDS}

@@ -22,13 +22,20 @@ _CATCH_UP = 0.5  # per second: how fast errors of timing fade
 
 
 def demonstrations(
-    observer: Observer, clips: np.ndarray, count: int, perturbed: float, rng: np.random.Generator
+    observer: Observer,
+    clips: np.ndarray,
+    count: int,
+    perturbed: float,
+    rng: np.random.Generator,
+    future: int = STRIDE,
 ) -> Demonstrations:
+    """At moments after which the scene runs on for `future` steps."""
     pack = observer.pack
     chosen = rng.choice(clips, count)
-    logged = logged_state(
-        pack, chosen, rng.integers(pack.tables.clips["steps"][chosen] - STRIDE + 1)
-    )
+    rows = pack.tables.clips[chosen]
+    remaining = pack.tables.scenes["steps"][rows["scene"]] - 1 - rows["start"]
+    last = np.minimum(rows["steps"] - STRIDE, remaining - future)
+    logged = logged_state(pack, chosen, rng.integers(last + 1))
     plans, valid = logged_plans(pack, logged)
     state, plans = _perturb(
         pack, logged, plans, rng.normal(size=(5, count)) * (rng.random(count) < perturbed)

@@ -32,11 +32,9 @@ def train_jointly(context: Context, sources: Sequence[Clips]) -> None:
         while collector.env_steps < total:
             for_grpo, for_ogo = context.settings.rl.schedule(collector.env_steps)
             rollouts = collector.collect()
-            batch, step, decisions = (
-                collector.batches,
-                collector.env_steps,
-                collector.buffer.decisions(),
-            )
+            batch = collector.batches
+            step = collector.env_steps
+            decisions = collector.buffer.decisions()
             context.log("rollouts", rollouts, step)
 
             if len(decisions) == 0:

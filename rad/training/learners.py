@@ -13,8 +13,9 @@ from torch import Tensor
 from rad.cluster.connection import connected
 from rad.training.checkpoints import Stateful
 from rad.training.config import TrainSettings
-from rad.training.objectives import Objective, Workbench
+from rad.training.objectives import Objective
 from rad.training.optimiser import Optimiser, Scalars, mean_of
+from rad.training.workbench import Workbench
 
 Network = Literal["generator", "discriminator"]
 Shard = tuple[np.ndarray, np.random.Generator]

@@ -1,68 +1,30 @@
 """The loss of each stage on one shard of a minibatch. A shard is small, and can be sent."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rad.bevwarp.features import open_features
-from rad.bevwarp.observer import Observation, Observer, mirrored
+from rad.bevwarp.observer import mirrored
 from rad.bevwarp.pdms import PDMS_SCORES, pdms
 from rad.bevwarp.signature import RASTER
 from rad.bevwarp.subscores import subscores
 from rad.discriminator.dense import Labels, dense_terms
 from rad.discriminator.grpo import grpo_terms
-from rad.discriminator.rankers import Selector, ranker_terms, selector_terms
+from rad.discriminator.rankers import ranker_terms, selector_terms
 from rad.generator.losses import Demonstrations, imitation_terms
+from rad.generator.network import Candidates
 from rad.generator.variants import jittered
 from rad.ogo.loss import retiming_loss
 from rad.physics.jit import Records
+from rad.physics.plans import HORIZON
 from rad.refine.diver import diver_terms
 from rad.refine.v2 import v2_terms
-from rad.rollout.buffer import observe_again
-from rad.rollout.planner import Planner
-from rad.training.config import TrainSettings
-from rad.training.data import Clips
-from rad.training.demonstrations import demonstrations
+from rad.training.workbench import Workbench
 
 Terms = dict[str, Tensor]
-
-
-@dataclass(frozen=True)
-class Workbench:
-    """All that a loss reads, besides its shard."""
-
-    settings: TrainSettings
-    planner: Planner
-    device: torch.device
-    sources: Sequence[Clips]
-    """The clips of this stage."""
-    shown: Sequence[Clips]
-    """Those that demonstrations come from."""
-
-    def observer(self, clips: Clips | Demonstrations) -> Observer:
-        grid = self.planner.settings.encoder.grid
-        source = open_features(self.settings.features, self.device)
-        return Observer(clips.pack, grid, self.settings.view, self.device, source)
-
-    def seen(self, rows: Records, sharp: bool = False) -> Observation:
-        observers = [*map(self.observer, self.sources)]
-        if sharp and observers[0].features.redrawn:
-            observers = [replace(each, view="exact") for each in observers]
-        return observe_again(observers, rows)
-
-    def column(self, rows: Records, name: str) -> Tensor:
-        return torch.from_numpy(rows[name].copy()).to(self.device)
-
-    def demonstrations(
-        self, count: int, perturbed: float, rng: np.random.Generator
-    ) -> Demonstrations:
-        """All from one set of clips, picked at random."""
-        clips = self.shown[int(rng.integers(len(self.shown)))]
-        return demonstrations(self.observer(clips), clips.indices, count, perturbed, rng)
 
 
 Objective = Callable[[Workbench, Any, np.random.Generator], Terms]
@@ -77,32 +39,27 @@ def imitation(
 
 def refinement(bench: Workbench, rows: np.ndarray, rng: np.random.Generator) -> Terms:
     settings, generator = bench.settings.refine, bench.planner.generator
-    batch = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
+    batch = _scorable(bench, len(rows), rng)
     if settings.recipe == "diver":
         return diver_terms(generator, batch, bench.observer(batch), settings, _torch_rng(rng))
     return v2_terms(generator, batch, settings, _torch_rng(rng))
 
 
 def ranking(bench: Workbench, rows: np.ndarray, rng: np.random.Generator) -> Terms:
-    """The selector also learns from jittered candidates, and from a vocabulary: the anchors."""
-    generator, scorer = bench.planner.generator, bench.planner.discriminator
-    assert scorer
-    batch = bench.demonstrations(len(rows), bench.settings.pretrain.perturbed, rng)
-    seen, draws = batch.seen, _torch_rng(rng)
-    with torch.no_grad():
-        noise = torch.randn(len(rows), *generator.anchors.shape, generator=draws).to(bench.device)
-        plans, confidence = generator(generator.encoder.perceive(seen), noise)
-    if isinstance(scorer, Selector):
-        vocabulary = generator.plans_from(generator.anchors_for(noise) * generator.scale, seen)
-        plans = torch.cat([plans, jittered(plans, draws), vocabulary], dim=1)
-        confidence = confidence.repeat(1, 3)
-    scores = subscores(batch.pack, batch.state, plans.cpu().numpy()).scores
-    true = torch.from_numpy(scores[..., :PDMS_SCORES]).to(bench.device)
-    judged = scorer(scorer.encoder.perceive(seen), plans, confidence)
-    chosen = {"pdms": pdms(true).gather(1, judged.logits.argmax(1, keepdim=True)).mean()}
-    if isinstance(scorer, Selector):
-        return selector_terms(judged, true) | chosen
-    return ranker_terms(judged, true, plans - batch.plans[:, None], batch.logged) | chosen
+    batch = _scorable(bench, len(rows), rng)
+    candidates = bench.planner.generator.propose(batch.seen, _torch_rng(rng))
+    judged, true, notes = _judged(bench, batch, candidates)
+    return ranker_terms(judged, true, candidates.plans - batch.plans[:, None], batch.logged) | notes
+
+
+def selection(bench: Workbench, rows: np.ndarray, rng: np.random.Generator) -> Terms:
+    """It also learns from jittered candidates, and from a vocabulary: the anchors."""
+    generator, batch = bench.planner.generator, _scorable(bench, len(rows), rng)
+    plans, confidence = generator.propose(batch.seen, _torch_rng(rng))
+    vocabulary = generator.plans_from(generator.anchors_for(plans) * generator.scale, batch.seen)
+    plans = torch.cat([plans, jittered(plans, _torch_rng(rng)), vocabulary], dim=1)
+    judged, true, notes = _judged(bench, batch, Candidates(plans, confidence.repeat(1, 3)))
+    return selector_terms(judged, true) | notes
 
 
 def tc_grpo(
@@ -138,10 +95,25 @@ def ogo(bench: Workbench, rows: Records, rng: np.random.Generator) -> Terms:
     return {"loss": loss, "retiming": retiming, "imitation": imitated}
 
 
+def _scorable(bench: Workbench, count: int, rng: np.random.Generator) -> Demonstrations:
+    return bench.demonstrations(count, bench.settings.pretrain.perturbed, rng, HORIZON)
+
+
+def _judged(
+    bench: Workbench, batch: Demonstrations, candidates: Candidates
+) -> tuple[Any, Tensor, Terms]:
+    """What the scorer makes of the candidates, their true sub-scores, and how well it chose."""
+    scorer = bench.planner.discriminator
+    assert scorer
+    scores = subscores(batch.pack, batch.state, candidates.plans.cpu().numpy()).scores
+    true = torch.from_numpy(scores[..., :PDMS_SCORES]).to(bench.device)
+    judged = scorer(scorer.encoder.perceive(batch.seen), *candidates)
+    return judged, true, {"pdms": pdms(true).gather(1, judged.logits.argmax(1, True)).mean()}
+
+
 def _imitated(bench: Workbench, batch: Demonstrations, rng: torch.Generator) -> Terms:
     generator = bench.planner.generator
-    given = generator.condition(generator.encoder.perceive(batch.seen))
-    return imitation_terms(generator, given, batch, rng)
+    return imitation_terms(generator, generator.observe(batch.seen), batch, rng)
 
 
 def _torch_rng(rng: np.random.Generator) -> torch.Generator:

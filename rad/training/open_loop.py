@@ -15,7 +15,8 @@ from rad.training import objectives
 from rad.training.context import Context, Stream, Validator
 from rad.training.data import Clips
 from rad.training.learners import SHARD, Network, Step
-from rad.training.objectives import Objective, Workbench
+from rad.training.objectives import Objective
+from rad.training.workbench import Workbench
 
 Name = Literal["pretrain", "refine", "control", "ranking"]
 
@@ -34,7 +35,8 @@ def _stage(context: Context, name: Name) -> _Stage:
     if name == "refine":  # it aims at all candidates, and validation drives only one
         return _Stage(objectives.refinement, shard=8, keeps_best=False)
     if name == "ranking":
-        return _Stage(objectives.ranking, "discriminator", shard=32)
+        ranker = context.settings.model.scorer == "ranker"
+        return _Stage(objectives.ranking if ranker else objectives.selection, "discriminator", 32)
     return _Stage(
         partial(objectives.imitation, perturbed=getattr(context.settings, name).perturbed)
     )
@@ -42,11 +44,9 @@ def _stage(context: Context, name: Name) -> _Stage:
 
 def train_open_loop(context: Context, name: Name, sources: Sequence[Clips]) -> None:
     """Leave the planner with the weights that did best on the validation clips, or the last."""
-    settings, planner, stage = (
-        getattr(context.settings, name),
-        context.planner,
-        _stage(context, name),
-    )
+    settings = getattr(context.settings, name)
+    planner = context.planner
+    stage = _stage(context, name)
     bench, total, rows = context.bench(sources, sources), settings.steps, np.arange(settings.batch)
     learner = context.learners.of(bench, stage.network, settings.learning_rate)
     parts = STAGES["imitation" if stage.network == "generator" else "trained"]

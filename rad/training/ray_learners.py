@@ -29,8 +29,9 @@ from rad.errors import RadError
 from rad.hardware import thread_pool
 from rad.rollout.jobs import Snapshot
 from rad.training.learners import Learner, LocalLearner, Network, Share, Step
-from rad.training.objectives import Objective, Workbench
+from rad.training.objectives import Objective
 from rad.training.optimiser import Optimiser, Scalars, mean_of
+from rad.training.workbench import Workbench
 
 _PATIENCE = timedelta(minutes=10)
 
@@ -44,10 +45,8 @@ class Replica(TorchLearner):
     def meet(self, place: str, count: int, kind: str, threads: int) -> None:
         """Through a file, and on loopback. RLlib's way would listen on every interface."""
         os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
-        self._own_device, self._pool = (
-            torch.device(kind),
-            self._stack.enter_context(thread_pool(threads)),
-        )
+        self._own_device = torch.device(kind)
+        self._pool = self._stack.enter_context(thread_pool(threads))
         backend = "nccl" if kind == "cuda" else "gloo"
         distributed.init_process_group(
             backend, f"file://{place}", _PATIENCE, count, self._learner_index

@@ -122,9 +122,12 @@ def run(
 
 
 def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
+    encoder = settings.model.encoder.model_copy(update={"features": features.signature})
+    model = settings.model.model_copy(update={"encoder": encoder})
+    if "ranking" in settings.recipe and not settings.ranking.steps:  # it would choose at random
+        model = model.model_copy(update={"scorer": None})
     if settings.init is None:
-        encoder = settings.model.encoder.model_copy(update={"features": features.signature})
-        return Planner(settings.model.model_copy(update={"encoder": encoder}), settings.seed)
+        return Planner(model, settings.seed)
     source = Planner.load(settings.init, "imitation")
     require_trained_on(source.settings, features, settings)
     if (kind := source.settings.generator.kind) != settings.model.generator.kind:
@@ -134,9 +137,10 @@ def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
         )
     taken = {name: getattr(source.settings, name) for name in ("encoder", "generator")}
     for name, value in taken.items():
-        if getattr(settings.model, name) not in (value, getattr(PlannerSettings(), name)):
+        usual = getattr(settings.model, name) == getattr(PlannerSettings(), name)
+        if not usual and getattr(model, name) != value:
             raise RadError(f"init={settings.init} has other settings. Repeat its model.{name}.*.")
-    planner = Planner(settings.model.model_copy(update=taken), settings.seed)
+    planner = Planner(model.model_copy(update=taken), settings.seed)
     planner.generator.load_state_dict(source.generator.state_dict())
     return planner
 
@@ -163,14 +167,15 @@ def _learn(context: Context) -> None:
     # RL starts from the weights as they are stored, so that init= repeats this run.
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
-    planner.start_discriminator(settings.grpo.from_generator)
     clips = _rl_clips(context) if settings.stages else []
-    for stage in settings.stages:
-        planner.start_discriminator(settings.grpo.from_generator)  # the generator may have moved on
-        if stage == "rl":
-            train_jointly(context, clips)
-        else:
+    for stage in ("refine", "control"):
+        if stage in settings.stages:
             train_open_loop(context, stage, clips)
+    planner.start_discriminator(settings.grpo.from_generator or "rl" not in settings.recipe)
+    if "ranking" in settings.stages:
+        train_open_loop(context, "ranking", clips)
+    if "rl" in settings.stages:
+        train_jointly(context, clips)
     save_planner(
         settings.out / "planner",
         planner.settings,

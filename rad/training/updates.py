@@ -14,8 +14,9 @@ from rad.ogo.targets import find_targets
 from rad.physics.jit import Records
 from rad.rollout.buffer import draw
 from rad.training.learners import Learners, Step
-from rad.training.objectives import Workbench, ogo, tc_grpo
+from rad.training.objectives import ogo, tc_grpo
 from rad.training.optimiser import Scalars
+from rad.training.workbench import Workbench
 
 
 def _steps(

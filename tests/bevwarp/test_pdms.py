@@ -92,9 +92,10 @@ def test_progress_is_full_if_the_expert_hardly_moves(tmp_path):
     assert "PROGRESS" not in failed(pack, 0 * plan())[0]
 
 
-def test_nothing_counts_past_the_end_of_the_log(tmp_path):
+def test_only_the_road_counts_past_the_end_of_the_log(tmp_path):
     pack = forced_pack(tmp_path, mover(0, 0, 10, valid=TIME < 8.05), mover(95, 0))
     assert failed(pack, plan(), elapsed=60) == [{}]
+    assert "DRIVABLE_AREA" in failed(pack, plan(aside=-1.9), elapsed=70)[0]
 
 
 def test_extended_comfort_wants_the_same_plan_again(tmp_path):

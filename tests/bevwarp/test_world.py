@@ -86,10 +86,8 @@ def test_episodes_agree_with_shapely_step_by_step(hazards):
         state = step(hazards, state, ahead, 1)
         for i in running:
             ego, (agents, samples, *_) = state[i], scenes[i]
-            body, now = (
-                outline(agents[0], ego["x"], ego["y"], ego["heading"]),
-                samples[:, ego["step"]],
-            )
+            body = outline(agents[0], ego["x"], ego["y"], ego["heading"])
+            now = samples[:, ego["step"]]
             near = [
                 j
                 for j in range(1, len(now))

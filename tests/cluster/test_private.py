@@ -19,11 +19,9 @@ WEIGHTS, ROWS = "planner/trained.safetensors", "eval/safety-512/trained/clips.cs
 def test_two_learners_and_two_workers_match_one_process_and_use_loopback_only(tmp_path, run):
     if not (can_isolate() and shutil.which("strace")):
         pytest.skip("needs strace, and the right to make a network namespace")
-    calls, trace, before = (
-        "trace=bind,listen,connect,sendto,sendmsg,sendmmsg",
-        tmp_path / "trace",
-        ray_processes(),
-    )
+    calls = "trace=bind,listen,connect,sendto,sendmsg,sendmmsg"
+    trace = tmp_path / "trace"
+    before = ray_processes()
     strace = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", calls, "-o", trace]
     sizes = "preset=smoke", f"init={run}", "grpo.minibatch=128", "ogo.minibatch=128"
     done = command(

@@ -29,11 +29,9 @@ def test_advantages_are_standardised_even_with_the_filter_off(rewards):
 def test_the_clipped_objective_by_hand():
     logits = torch.tensor([[0.75, 0.25]] * 4).log().requires_grad_()
     # The ratios are 1.5, 1.5, 0.5 and 0.5.
-    chosen, old, advantage = (
-        torch.tensor([0, 0, 1, 1]),
-        torch.full((4,), 0.5).log(),
-        torch.tensor([1.0, -1, 1, -1]),
-    )
+    chosen = torch.tensor([0, 0, 1, 1])
+    old = torch.full((4,), 0.5).log()
+    advantage = torch.tensor([1.0, -1, 1, -1])
     terms = grpo_terms(logits, chosen, old, advantage, 0.2, 0.0)
     assert terms["loss"].item() == pytest.approx(-(1.2 - 1.5 + 0.5 - 0.8) / 4)
     assert terms["clip_fraction"] == 1

@@ -58,10 +58,8 @@ def test_anchors_from_identical_demonstrations_are_finite():
 
 def test_residuals_round_trip_on_curves_and_junctions(hazards):
     state = logged_state(hazards, np.arange(len(hazards)), 20)
-    seen, plans = (
-        observer(hazards).observe(state),
-        torch.from_numpy(logged_plans(hazards, state)[0]),
-    )
+    seen = observer(hazards).observe(state)
+    plans = torch.from_numpy(logged_plans(hazards, state)[0])
     torch.testing.assert_close(
         plans_from(residuals_from(plans, seen)[:, None], seen)[:, 0], plans, atol=0.1, rtol=0
     )
@@ -132,6 +130,9 @@ def test_references_that_crash_or_leave_the_road_are_dropped(tmp_path):
     others, safe = references(torch.zeros(1, 8, 2), 4, observer(pack).observe(state), pack, state)
     np.testing.assert_allclose(others[0, :, -1], [(-8, 0), (8, 0), (0, 3.5), (0, -3.5)])
     assert safe.tolist() == [[True, False, True, False]]
+    pack = pack_of(tmp_path, scene_with(mover(0, 0)))
+    seen = observer(pack).observe(state := logged_state(pack, np.array([0])))
+    assert references(torch.zeros(1, 8, 2), 5, seen, pack, state)[1].sum() == 1  # pulling away
 
 
 def resad(anchors):
@@ -150,6 +151,8 @@ def test_untrained_resad_drives_its_references_the_first_of_them_unperturbed(cru
     assert velocities[0, 0].tolist() == pytest.approx([10 * np.cos(0.1), 10 * np.sin(0.1)])
     assert velocities[:, 0].std(0).tolist() == pytest.approx([1.2, 0.3], rel=0.15)
     assert not confidence.any()
+    varied = generator(perceive(seen, generator.encoder.grid), torch.randn(8, 1, 8, 2), 8).plans
+    assert varied[..., 0].diff().min() == 0
 
 
 def test_resad_teaches_every_reference_from_noise_of_every_level(cruising, monkeypatch):
@@ -181,10 +184,8 @@ def test_both_modes_of_a_two_mode_target_come_back(cruising):
     batch = Demonstrations(
         cruising, targets, torch.ones(8, 8, dtype=torch.bool), torch.zeros(8, 8, 9), None, None
     )
-    optimiser, rng = (
-        torch.optim.Adam(generator.parameters(), 2e-3),
-        torch.Generator().manual_seed(0),
-    )
+    optimiser = torch.optim.Adam(generator.parameters(), 2e-3)
+    rng = torch.Generator().manual_seed(0)
     for _ in range(200):
         optimiser.zero_grad()
         imitation_terms(generator, conditioned(generator, cruising), batch, rng)["loss"].backward()

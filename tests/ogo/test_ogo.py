@@ -44,11 +44,9 @@ def target_length(folder, others, speed=10.0, lag=0.0):
     before["arc"] -= lag
     plan = straight(speed * TIMES).astype(np.float32)
     decisions = np.zeros(1, lesson_type(1))
-    decisions["before"], decisions["after"], decisions["candidates"] = (
-        before,
-        step(pack, before, plan, 8),
-        plan,
-    )
+    decisions["before"] = before
+    decisions["after"] = step(pack, before, plan, 8)
+    decisions["candidates"] = plan
     return (
         stride_lengths(find_targets(observer(pack), decisions, OgoSettings())["plan"])
         .sum(axis=1)

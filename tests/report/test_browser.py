@@ -78,10 +78,8 @@ def test_the_page_unpacks_what_was_packed(visit, evaluated):
         const { points, span } = take.layers[1];
         return [points, span, take.camera, take.ttc, angle].map(values => [...values]);
     }"""
-    found, take = (
-        visit(evaluated / "report.html").evaluate(script, packed(drawing)),
-        drawing.takes[0],
-    )
+    found = visit(evaluated / "report.html").evaluate(script, packed(drawing))
+    take = drawing.takes[0]
     wanted = take.layers[1].points, take.layers[1].span, take.camera, take.ttc, drawing.angle
     for ours, theirs in zip(wanted, found, strict=True):
         assert np.abs(ours.ravel() - theirs).max() < 0.026

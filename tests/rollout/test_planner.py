@@ -49,10 +49,8 @@ def test_noise_is_standard_normal_and_independent_between_rows():
 
 
 def test_a_smaller_set_of_candidates_is_part_of_a_larger_one(planner, hazards):
-    seen, seeds = (
-        observer(hazards).observe(logged_state(hazards, np.arange(4))),
-        derive(np.arange(4)),
-    )
+    seen = observer(hazards).observe(logged_state(hazards, np.arange(4)))
+    seeds = derive(np.arange(4))
     planner.settings = planner.settings.model_copy(update={"variants": 0})
     few, many = (planner.decide(seen, seeds, count).candidates for count in (5, 70))
     assert many.shape == (4, 70, 8, 2)
@@ -69,10 +67,8 @@ def test_sampling_follows_the_softmax(planner, hazards):
 
 def test_the_discriminator_starts_as_the_imitation_policy_on_a_copied_encoder(run, hazards):
     planner = Planner.load(run, "imitation")
-    seen, seeds = (
-        observer(hazards).observe(logged_state(hazards, np.arange(22))),
-        derive(np.arange(22)),
-    )
+    seen = observer(hazards).observe(logged_state(hazards, np.arange(22)))
+    seeds = derive(np.arange(22))
     assert torch.equal(
         planner.decide(seen, seeds).chosen, planner.decide(seen, seeds, chooser="confidence").chosen
     )
@@ -169,10 +165,8 @@ def test_the_buffer_is_first_in_first_out_and_drops_flat_groups(planner, hazards
 
 
 def test_labelled_decisions_of_a_flat_group_stay_with_no_advantage(planner, hazards):
-    buffer, flat = (
-        Buffer(GrpoSettings(group=4)),
-        explore(planner, hazards, [20], keep="labelled lessons"),
-    )
+    buffer = Buffer(GrpoSettings(group=4))
+    flat = explore(planner, hazards, [20], keep="labelled lessons")
     flat.final[:] = flat.final[0]
     assert buffer.add([flat]) == 1
     assert buffer.decisions()["advantage"].tolist() == [0] * len(flat.decisions)

@@ -51,10 +51,8 @@ def imported(source, out):
 def test_a_scene_comes_back_from_every_format(tmp_path, writer):
     (folder := tmp_path / "my logs, é").mkdir()
     writer(made(), folder)
-    pack, original = (
-        imported(folder, tmp_path / "pack"),
-        rad.pack_scenes(tmp_path / "o", [made()])[0],
-    )
+    pack = imported(folder, tmp_path / "pack")
+    original = rad.pack_scenes(tmp_path / "o", [made()])[0]
     assert np.abs(world_poses(pack) - world_poses(original)).max() < 0.01
     for policy, steps in (("expert", [80, 80]), ("constant-speed", [46, 80])):
         ours, theirs = (drive(each, policy) for each in (pack, original))

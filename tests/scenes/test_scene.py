@@ -85,10 +85,8 @@ def test_a_lane_change_is_a_gentle_bend_in_the_route():
 
 
 def test_an_edge_may_be_crossed_in_a_driveway_or_at_another_level():
-    kerb, driveway = (
-        np.array([[40.0, -30, 0], [40, 30, 0]]),
-        np.array([[38.0, -3], [44, -3], [44, 3], [38, 3]]),
-    )
+    kerb = np.array([[40.0, -30, 0], [40, 30, 0]])
+    driveway = np.array([[38.0, -3], [44, -3], [44, 3], [38, 3]])
 
     def usable(edge, *driveways):
         return bool(cut(scene_with(EGO, road=RoadMap([Lane(line(0))], [edge], driveways)))[0].clips)

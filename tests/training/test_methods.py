@@ -6,6 +6,7 @@ import torch
 
 import rad
 from rad import RadError
+from rad.bevwarp.features import Raster
 from rad.bevwarp.pdms import pdms
 from rad.bevwarp.state import logged_state
 from rad.bevwarp.subscores import subscores
@@ -17,6 +18,8 @@ from rad.rollout.planner import Planner
 from rad.training import objectives
 from rad.training.data import Clips
 from rad.training.learners import InProcess, Step
+from rad.training.run import _first_planner
+from rad.training.workbench import Workbench
 from tests.worlds import TIME, mover, observer, pack_of, scene_with
 
 
@@ -36,7 +39,7 @@ class Case:
         settings = settings_from("train", ["out=x", "pretrain.perturbed=0", *words])
         self.pack, self.state = pack, logged_state(pack, np.arange(2))
         self.planner, clips = Planner(settings.model), [Clips.all_of(pack)]
-        self.bench = objectives.Workbench(settings, self.planner, torch.device("cpu"), clips, clips)
+        self.bench = Workbench(settings, self.planner, torch.device("cpu"), clips, clips)
         monkeypatch.setattr(
             "rad.training.demonstrations.logged_state", lambda _, some, __: logged_state(pack, some)
         )
@@ -67,12 +70,15 @@ def test_imitation_learns_to_cruise_on_one_road_and_stop_on_the_other(roads, mon
     assert driven[:, -1, 0].tolist() == pytest.approx([40, 20], abs=2.5)
 
 
-@pytest.mark.parametrize("method", ["resad", "diffusiondrive-v2"])
-def test_a_scorer_learns_to_pick_good_candidates(roads, monkeypatch, method):
+@pytest.mark.parametrize(
+    ("method", "objective"),
+    [("resad", objectives.ranking), ("diffusiondrive-v2", objectives.selection)],
+)
+def test_a_scorer_learns_to_pick_good_candidates(roads, monkeypatch, method, objective):
     case = Case(roads, monkeypatch, f"method={method}", "generator=diffusiondrive")
     scores = case.pdms()
     assert scores[[0, 1], case.decide().chosen].sum() < scores.max(axis=1).sum() - 0.3
-    case.learn(objectives.ranking, "discriminator", 80, 6e-3)
+    case.learn(objective, "discriminator", 80, 6e-3)
     assert scores[[0, 1], case.decide().chosen] == pytest.approx(scores.max(axis=1), abs=0.1)
 
 
@@ -117,7 +123,9 @@ def test_the_stages_of_each_recipe(words, stages):
         ("method=diver generator=resad", "starts from pure noise"),
         ("method=diver generator=diffusiondrive-v2", "one would replace the other"),
         ("method=diffusiondrive generator=resad", "nothing of DiffusionDrive"),
-        ("method=control generator=diver", "does no RL"),
+        ("method=control generator=diver", "would undo"),
+        ("method=resad generator=diffusiondrive-v2", "would undo"),
+        ("method=diver model.generator.truncation=8", "multiple of refine.chain"),
         ("method=resad model.generator.references=2", "needs a k-means anchor"),
         ("method=diver grpo.group=8", "grpo.group would change nothing"),
         ("method=diver refine.reward=epdms", "refine.reward would change nothing"),
@@ -131,6 +139,11 @@ def test_senseless_combinations_are_refused(words, reason):
 
 def test_a_sweep_over_methods_may_share_their_settings():
     assert len(sweep("train", ["out=x", "method=rad2,diver", "rl.steps=5"])) == 2
+
+
+def test_without_its_training_a_scorer_gives_way_to_confidence():
+    settings = settings_from("train", ["out=x", "method=resad", "ranking.steps=0"])
+    assert _first_planner(settings, Raster()).discriminator is None
 
 
 def test_another_generators_run_cannot_be_the_start(tmp_path, run):

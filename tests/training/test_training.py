@@ -121,11 +121,9 @@ def test_a_users_pack_is_mined_and_init_is_remembered(tmp_path, run, hazards, ca
 def test_rad2_makes_no_labels_and_the_control_only_imitates(tmp_path, run):
     for method in ("rad2", "control"):
         rad.train(out=tmp_path / method, init=run, method=method, **SMOKE)
-    paper, control, start = (
-        Planner.load(tmp_path / "rad2"),
-        Planner.load(tmp_path / "control"),
-        Planner.load(run, "imitation"),
-    )
+    paper = Planner.load(tmp_path / "rad2")
+    control = Planner.load(tmp_path / "control")
+    start = Planner.load(run, "imitation")
     assert "grpo/contact" in curves(run).keys() - curves(tmp_path / "rad2").keys()
     assert paper.discriminator.head.weight.any(1).tolist() == [True] + [False] * 40
     assert paper.settings.denoised(32) == 32
@@ -223,10 +221,8 @@ def test_a_gradient_that_is_not_finite_is_never_applied():
 def test_perturbed_demonstrations_lead_back_to_the_lane(tmp_path):
     pack = pack_of(tmp_path, scene_with(mover(0, 0, 10)))
     batch = demonstrations(observer(pack), np.array([0]), 200, 1.0, np.random.default_rng(0))
-    residuals, aside = (
-        residuals_from(batch.plans, batch.seen),
-        -batch.seen.route[:, ROUTE_BEHIND, 1],
-    )
+    residuals = residuals_from(batch.plans, batch.seen)
+    aside = -batch.seen.route[:, ROUTE_BEHIND, 1]
     assert aside.std() > 0.3
     assert (aside + residuals[:, -1, 1]).std() < 0.15 * aside.std()
     assert residuals[:, 0].abs().max() < 0.7  # no jump at the start

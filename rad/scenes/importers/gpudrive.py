@@ -52,10 +52,8 @@ def read_gpudrive(file: Path) -> Scene:
         if key in lanes and light["state"]
     ]
     recorder = data["metadata"].get("sdc_track_index", -1)
-    road, name = (
-        RoadMap(list(lanes.values()), edges, driveways),
-        data.get("scenario_id") or data["name"],
-    )
+    road = RoadMap(list(lanes.values()), edges, driveways)
+    name = data.get("scenario_id") or data["name"]
     return Scene(str(name), tracks, road, signals, None if recorder < 0 else int(recorder))
 
 
@@ -70,10 +68,8 @@ def _points(points: list[dict[str, float]]) -> np.ndarray:
 
 
 def _states(logged: dict[str, Any]) -> np.ndarray:
-    position, velocity = (
-        _points(logged["position"]),
-        [*map(itemgetter("x", "y"), logged["velocity"])],
-    )
+    position = _points(logged["position"])
+    velocity = [*map(itemgetter("x", "y"), logged["velocity"])]
     size = np.tile([logged["length"], logged["width"]], (len(position), 1))
     valid = np.array(logged["valid"], bool) & (position[:, :2] != _MISSING).any(axis=1)
     return np.column_stack([position, logged["heading"], velocity, size, valid]).astype(np.float64)

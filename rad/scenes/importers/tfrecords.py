@@ -38,9 +38,7 @@ def records(file: Path, span: range, largest: int) -> Iterator[tuple[int, bytes 
             if start in span:
                 if length > largest:
                     raise RadError(f"record {number} is over the limit of {largest >> 20} MiB")
-                content, checksum = (
-                    stream.read(length),
-                    int.from_bytes(stream.read(_CHECKSUM), "little"),
-                )
+                content = stream.read(length)
+                checksum = int.from_bytes(stream.read(_CHECKSUM), "little")
                 yield number, content if checksum == masked_checksum(content) else None
             start, number = end, number + 1

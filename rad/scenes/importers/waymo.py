@@ -39,10 +39,8 @@ _MPH = 0.44704
 
 @cache
 def scenario_class() -> Any:
-    file, field = (
-        descriptor_pb2.FileDescriptorProto(name="rad.proto"),
-        descriptor_pb2.FieldDescriptorProto,
-    )
+    file = descriptor_pb2.FileDescriptorProto(name="rad.proto")
+    field = descriptor_pb2.FieldDescriptorProto
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
         for number, key, kind in (each.split(":") for each in fields.split()):

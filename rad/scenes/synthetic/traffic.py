@@ -70,10 +70,8 @@ def _place(me: Record, guide: Path) -> None:
     frame = frame_on(guide, SPACING, me.arc)
     me.x, me.y = world_from_local(frame, 0.0, me.offset)
     along = me.direction * me.speed
-    me.vx, me.vy = (
-        along * frame.cos - me.drift * frame.sin,
-        along * frame.sin + me.drift * frame.cos,
-    )
+    me.vx = along * frame.cos - me.drift * frame.sin
+    me.vy = along * frame.sin + me.drift * frame.cos
     me.heading = math.atan2(me.direction * frame.sin, me.direction * frame.cos)
     me.heading += me.direction * math.atan2(me.drift, max(me.speed, 2.0))
 
