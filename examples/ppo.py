@@ -77,7 +77,10 @@ if __name__ == "__main__":
     parser.add_argument("--scenes", type=int, default=5000, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
+    if OUT.exists():
+        parser.error(f"{OUT} holds an earlier run. Move or delete it.")
     with private_ray(2):  # a stock Ray would listen on every interface
         train(given.minutes, given.scenes, given.seed)
     for suite in ("safety-512", "efficiency-512"):
-        main(["eval", "policy=examples.ppo:make", f"suite={suite}", f"out={OUT / suite}"])
+        if main(["eval", "policy=examples.ppo:make", f"suite={suite}", f"out={OUT / suite}"]):
+            parser.exit(1)

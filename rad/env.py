@@ -15,6 +15,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from jaxtyping import Float
+from pydantic import ValidationError
 from torch import Tensor
 
 from rad.bevwarp.grid import Grid, View
@@ -54,9 +55,7 @@ class BevWarpVectorEnv(VectorEnv):
 
     metadata: ClassVar = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # type: ignore[misc]
 
-    _state: State
     _seen: Observation
-    _earned: Float[np.ndarray, " episode"]
 
     def __init__(
         self,
@@ -67,14 +66,22 @@ class BevWarpVectorEnv(VectorEnv):
         latch: int = 8,
         view: View = "warp",
         traffic: Literal["replay", "reactive"] = "replay",
+        render_mode: None = None,
     ) -> None:
+        if render_mode:
+            raise RadError("BEV-Warp has no render_mode. Use `rad eval out=…` and `rad replay`.")
         if observation not in ("dict", "flat") or action not in ("manoeuvre", "plan"):
             raise RadError("observation= must be dict or flat, and action= manoeuvre or plan.")
         self.num_envs, self._flat, self._plans = num_envs, observation == "flat", action == "plan"
-        self._driving = DrivingSettings(latch=latch, view=view, traffic=traffic)
+        try:
+            self._driving = DrivingSettings(latch=latch, view=view, traffic=traffic)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise RadError(f"{problem['loc'][0]}={problem['input']}: {problem['msg']}.") from error
         self.pack = suite if isinstance(suite, Pack) else open_suite(Path(suite))
         self._observer = Observer(self.pack, Grid(), view, torch.device("cpu"))
-        self._begin(np.zeros(num_envs, int))
+        self._state: State = logged_state(self.pack, np.zeros(num_envs, int))
+        self._earned = np.zeros(num_envs)
 
         def box(values: np.ndarray) -> spaces.Box:
             return spaces.Box(-_LARGEST, _LARGEST, values.shape[1:])
@@ -96,14 +103,19 @@ class BevWarpVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`options={"clip": …}` picks the clips: one number for all, or one for each."""
+        """Of the options, "clip" is one number or one for each, and "reset_mask" picks episodes."""
         super().reset(seed=seed)
-        clips = np.broadcast_to(
-            (options or {}).get("clip", self._draw(self.num_envs)), self.num_envs
-        )
+        options = dict(options or {})
+        which = np.flatnonzero(options.pop("reset_mask", np.ones(self.num_envs)))
+        clips = np.array(options.pop("clip", self._draw(self.num_envs)), ndmin=1)
+        if options:
+            raise RadError(f"reset has no option {min(options)!r}, only clip and reset_mask.")
+        if clips.shape not in ((1,), (self.num_envs,)):
+            raise RadError(f"Give one clip, or one for each of the {self.num_envs} episodes.")
         if clips.dtype.kind not in "iu" or not ((clips >= 0) & (clips < len(self.pack))).all():
             raise RadError(f"A clip must be a number from 0 to {len(self.pack) - 1}.")
-        self._begin(clips)
+        self._state[which] = logged_state(self.pack, np.resize(clips, self.num_envs)[which])
+        self._earned[which] = 0
         return self._observe(), self._info()
 
     def step(
@@ -111,7 +123,9 @@ class BevWarpVectorEnv(VectorEnv):
     ) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         given = torch.tensor(np.asarray(actions), dtype=torch.float32)
         if given.shape != self.action_space.shape or not given.isfinite().all():
-            raise RadError(f"Actions must be finite, and of the shape {self.action_space.shape}.")
+            raise RadError(
+                f"Each action must be finite, and of the shape {self.single_action_space.shape}."
+            )
         plans = given.clamp(-_FARTHEST, _FARTHEST) if self._plans else manoeuvres(self._seen, given)
         self._state["reactive"] = self._driving.traffic == "reactive"
         over = self._state["steps_left"] == 0
@@ -130,9 +144,6 @@ class BevWarpVectorEnv(VectorEnv):
 
     def _draw(self, count: int) -> np.ndarray:
         return self.np_random.integers(len(self.pack), size=count)
-
-    def _begin(self, clips: np.ndarray) -> None:
-        self._state, self._earned = logged_state(self.pack, clips), np.zeros(len(clips))
 
     def _observe(self) -> Any:
         self._seen = seen = self._observer.observe(self._state)

@@ -36,6 +36,17 @@ def test_a_return_is_the_episodes_reward_and_the_next_step_resets(tmp_path, haza
     assert np.array_equal(collided, rows["collision"])
 
 
+def test_a_mask_resets_only_its_episodes_and_a_typo_is_named(hazards):
+    envs = gymnasium.make_vec(NAME, 3, suite=hazards.path, render_mode=None)
+    envs.reset(options={"clip": [0, 1, 2]})
+    before = envs.step(np.full((3, 2), -0.3))[0]["speed"]
+    seen, info = envs.reset(options={"clip": 7, "reset_mask": np.array([False, True, False])})
+    assert info["clip"].tolist() == [0, 7, 2]
+    assert np.array_equal(seen["speed"][::2], before[::2])
+    with pytest.raises(RadError, match="no option 'clips'"):
+        envs.reset(options={"clips": 2})
+
+
 def test_actions_brake_steer_or_are_whole_plans(hazards):
     env, whole = (gymnasium.make(NAME, suite=hazards.path, action=a) for a in ("manoeuvre", "plan"))
     speed = env.reset(options={"clip": 0})[0]["speed"][0]

@@ -1,4 +1,6 @@
 # ray up configs/cluster/aws.yaml, from a clone: a GPU head, and spot workers as they are needed.
+# Fill in the image: Ray's default is too old for PyTorch. Take your region's "Deep Learning Base OSS
+# Nvidia Driver GPU AMI (Ubuntu 22.04)".
 cluster_name: rad
 auth_mode: token
 max_workers: 32
@@ -18,6 +20,7 @@ available_node_types:
     resources: {CPU: 0}  # its cores are the learners', so no rollout worker runs here
     node_config:
       InstanceType: g6.4xlarge
+      ImageId: &image ami-FILL-IN
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 256}}]
   worker:
     resources: {}
@@ -25,6 +28,7 @@ available_node_types:
     max_workers: 32
     node_config:
       InstanceType: m7a.4xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 128}}]
 

@@ -16,10 +16,11 @@ file_mounts:
   ~/rad: .
 rsync_exclude: [.git, .venv, runs]
 
-# Every machine needs the same patch version of Python.
+# uv gives every machine the same Python. Each needs python3 with its venv module.
 setup_commands:
-  - python3 -m venv ~/rad-env
-  - ~/rad-env/bin/pip install --quiet --constraint ~/rad/constraints.txt ~/rad
+  - test -x ~/rad-uv/bin/uv || (python3 -m venv ~/rad-uv && ~/rad-uv/bin/pip install --quiet uv)
+  - test -d ~/rad-env || ~/rad-uv/bin/uv venv --python 3.11.7 ~/rad-env
+  - ~/rad-uv/bin/uv pip install --python ~/rad-env --constraint ~/rad/constraints.txt ~/rad
   - grep -q rad-env ~/.bashrc || echo 'source ~/rad-env/bin/activate' >> ~/.bashrc
 
 head_start_ray_commands:

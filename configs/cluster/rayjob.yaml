@@ -1,10 +1,11 @@
-# kubectl apply -f rayjob.yaml, with KubeRay 1.6 or later. Fill in the image and the volume claim.
+# kubectl apply -f rayjob.yaml, with KubeRay 1.6 or later. Fill in the image, and a volume claim
+# that is ReadWriteMany.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: rad
 spec:
-  entrypoint: rad train out=/shared/runs/first preset=gpu workers=16
+  entrypoint: rad train out=/shared/runs/first preset=gpu workers=16 grpo.clips=512
   # The job is submitted from within the head's pod, so the dashboard can stay on loopback.
   submissionMode: SidecarMode
   shutdownAfterJobFinishes: true
@@ -17,6 +18,7 @@ spec:
       rayStartParams: {dashboard-host: 127.0.0.1, num-cpus: "0", disable-usage-stats: "true"}
       template:
         spec:
+          securityContext: &user {fsGroup: 1000}
           containers:
             - name: head
               image: &image registry.example.com/rad:0.1.0
@@ -31,6 +33,7 @@ spec:
         rayStartParams: {disable-usage-stats: "true"}
         template:
           spec:
+            securityContext: *user
             containers:
               - name: worker
                 image: *image

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from rad.cores import RAY_JOB
 from rad.settings import Device, Settings
 
 
@@ -25,7 +26,7 @@ class RaySettings(Settings):
 
     @property
     def cluster(self) -> str | None:
-        return self.address or ("auto" if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else None)
+        return self.address or ("auto" if RAY_JOB in os.environ else None)
 
 
 class PlaceSettings(Settings):

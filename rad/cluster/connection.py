@@ -50,8 +50,9 @@ def _joined(address: str) -> Iterator[None]:
                 ray.init(address, logging_level=logging.ERROR)
         except AuthenticationError as error:
             raise RadError(
-                f"The cluster at ray.address={address} needs its token, and this machine has none "
-                "or another. Put it in ~/.ray/auth_token or RAY_AUTH_TOKEN."
+                f"Cannot join ray.address={address}. If a cluster runs there, it needs its token, "
+                "and this machine has none or another: put it in ~/.ray/auth_token or "
+                "RAY_AUTH_TOKEN."
             ) from error
         except (OSError, RuntimeError) as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")

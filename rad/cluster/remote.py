@@ -18,12 +18,17 @@ _LEAST_SHARE = 1 / 16
 def gpu_share(count: int, device: str, reserved: int = 0) -> float:
     """Each of so many workers' even share of the GPUs that are not reserved, but at least 1/16.
 
-    `auto` uses GPUs only if every node that has CPUs for workers has some.
+    `auto` uses GPUs only if every node that has CPUs for workers has some. If the learners take
+    all, workers drive on CPUs.
     """
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     gpus = [node.get("GPU", 0) for node in nodes if node.get("CPU")]
     free = sum(gpus) - reserved
-    if device == "cpu" or (device == "auto" and not (all(gpus) and free > 0)):
+    if (
+        device == "cpu"
+        or (reserved and free <= 0)
+        or (device == "auto" and not (all(gpus) and free > 0))
+    ):
         return 0
     share = 1 / math.ceil(count / free) if free > 0 else 0
     return math.floor(1e4 * max(share, _LEAST_SHARE)) / 1e4

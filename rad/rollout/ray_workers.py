@@ -55,7 +55,8 @@ class RayWorkers:
     def __init__(self, count: int, device: str, timeout: float, reserved_gpus: int = 0) -> None:
         share = gpu_share(count, device, reserved_gpus)
         self._worker = ray.remote(num_cpus=1, num_gpus=share)(RolloutWorker)
-        self._timeout, self._wanted = timeout, f"a CPU{f' and {share:g} of a GPU' * bool(share)}"
+        gpu = f" and {share:g} of a GPU on one node; device=auto also takes nodes without"
+        self._timeout, self._wanted = timeout, "a free CPU" + gpu * bool(share)
         self._queue = SimpleQueue[_Chunk | None]()
         self._weights = _Weights(None, None)
         self._files = lru_cache(maxsize=4)(lambda pack: ray.put(pack.files()))
@@ -90,7 +91,7 @@ class RayWorkers:
         either: list[Future[Any]] = [chunk.result, self._stopped]
         while not wait(either, _SILENCE, "FIRST_COMPLETED").done:
             if not self._ready:
-                say(f"Waiting for a worker, which needs {self._wanted} that the cluster has free.")
+                say(f"Waiting for a worker, which needs {self._wanted}.")
         if self._stopped.done():
             self._stopped.result()
         return chunk.result.result(0)

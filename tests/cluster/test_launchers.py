@@ -2,6 +2,8 @@ import pytest
 import yaml
 
 from rad.cli.compose import settings_from
+from rad.cores import RAY_JOB, cores
+from rad.rollout.jobs import CHUNK
 from tests.isolation import ROOT, finished, python
 
 FOLDER = ROOT / "configs/cluster"
@@ -24,8 +26,18 @@ def test_rays_validator_accepts_the_file_and_adds_nothing_unsafe(name):
     assert "0.0.0.0" not in done.stdout and "ray-wheels" not in done.stdout
 
 
+def test_a_jobs_driver_is_not_held_to_one_thread(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(6))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert cores() == 1
+    monkeypatch.setenv(RAY_JOB, "{}")
+    assert cores() == 6
+
+
 def test_the_rayjob_runs_a_valid_command_on_the_pinned_ray():
     job = yaml.safe_load((FOLDER / "rayjob.yaml").read_text())["spec"]
     _, command, *words = job["entrypoint"].split()
-    assert settings_from(command, words).out.is_absolute()
+    settings = settings_from(command, words)
+    assert settings.out.is_absolute()
+    assert settings.grpo.clips * settings.grpo.group == CHUNK * settings.workers
     assert f"ray=={job['rayClusterSpec']['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
