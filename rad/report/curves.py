@@ -1,5 +1,6 @@
 """A run's curves, read back from its TensorBoard files."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,8 @@ def read_curves(run: Path) -> dict[str, Series]:
 
     def curve(tag: str) -> Series:
         points = np.array(sorted({each.step: each.value for each in events.Scalars(tag)}.items()))
-        parts = np.array_split(points, min(len(points), _MOST_POINTS))
+        size = math.ceil(len(points) / _MOST_POINTS)
+        parts = np.split(points, range(size, len(points), size))
         return Series(*np.array([part.mean(axis=0) for part in parts]).T)
 
     return {tag: curve(tag) for tag in events.Tags()["scalars"]}

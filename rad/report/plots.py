@@ -38,9 +38,10 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": "#59626e",
     "figure.constrained_layout.use": True,
 }
-_PANEL = 3.9, 2.7  # inches
+_PANEL = 3.9, 3.1  # inches
 _ACROSS = 3
 _LONGEST_NAME = 40
+_LEGEND = 60  # characters across a panel
 
 
 class Series(NamedTuple):
@@ -80,7 +81,11 @@ class Chart(NamedTuple):
             axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.set(title=_short(self.title), xlabel=self.x_label)
         if len(self.series) > 1:
-            axes.legend(axes.lines, map(_short, self.series))
+            names = [*map(_short, self.series)]
+            columns = min(max(_LEGEND // (max(map(len, names)) + 6), 1), len(names))
+            axes.legend(
+                axes.lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=columns
+            )
 
 
 class Dots(NamedTuple):
