@@ -4,7 +4,10 @@ python -m examples.ppo --minutes 17
 """
 
 import argparse
+import math
+import statistics
 import time
+from collections import deque
 from pathlib import Path
 
 import gymnasium
@@ -17,10 +20,11 @@ from rad.scenes.pack import write_pack
 
 OUT = Path("runs/ppo")
 HIDDEN = [256, 256]
+PACE = 2000  # decisions a second on two cores, by which the learning rate is set to decay
 
 
-def train(minutes: float, scenes: int, seed: int) -> int:
-    """Half of its episodes are hazards and half hold-ups, as in rad's own RL. Returns its steps."""
+def train(minutes: float, scenes: int, seed: int) -> None:
+    """On hazards and hold-ups, as in rad's own RL. It keeps the actor with the best returns."""
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 
@@ -35,21 +39,23 @@ def train(minutes: float, scenes: int, seed: int) -> int:
             num_envs_per_env_runner=128,
             gym_env_vectorize_mode="vector_entry_point",
         )
-        .training(lr=3e-4, gamma=1.0, lambda_=0.9, num_epochs=4, minibatch_size=512, clip_param=0.2)
+        .training(lr=[[0, 3e-4], [int(1 + 60 * minutes * PACE), 1e-5]], grad_clip=0.5)
+        .training(gamma=1.0, lambda_=0.9, num_epochs=4, minibatch_size=512, clip_param=0.2)
         .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=HIDDEN, vf_share_layers=False))
         .debugging(seed=seed)
         .build_algo()
     )
-    deadline, steps = time.monotonic() + 60 * minutes, 0
-    while not steps or time.monotonic() < deadline:
+    deadline, returns, best = time.monotonic() + 60 * minutes, deque(maxlen=20), -math.inf
+    while not returns or time.monotonic() < deadline:
         sampled = algorithm.train()["env_runners"]
-        steps = int(sampled["num_env_steps_sampled_lifetime"])
-        print(f"{steps:,} decisions, mean return {sampled['episode_return_mean']:.3f}", flush=True)
-    module = algorithm.get_module()
-    layers = [*module.encoder.actor_encoder.parameters(), *module.pi.parameters()]
-    save_file({str(n): each.detach() for n, each in enumerate(layers)}, OUT / "actor.safetensors")
+        returns.append(sampled["episode_return_mean"])
+        steps, recent = sampled["num_env_steps_sampled_lifetime"], statistics.mean(returns)
+        print(f"{steps:,.0f} decisions, mean return {recent:.3f}", flush=True)
+        if recent > best:
+            best, module = recent, algorithm.get_module()
+            layers = [*module.encoder.actor_encoder.parameters(), *module.pi.parameters()]
+            save_file({str(n): w.detach() for n, w in enumerate(layers)}, OUT / "actor.safetensors")
     algorithm.stop()
-    return steps
 
 
 def make() -> rad.Policy:
