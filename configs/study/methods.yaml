@@ -4,7 +4,7 @@ seeds: 3
 preset: full
 columns: [collision_rate, at_fault_collision_rate, ep_100, ade, pdms, epdms, pdms_1, pdms_5, pdms_10, diversity]
 paired: [collision_rate, pdms_10, diversity]
-# After pre-training, each arm's steps take about 8 minutes on one core.
+# After pre-training, each arm's steps are meant to take about 8 minutes on one core.
 factors:
   method:
     arms:
