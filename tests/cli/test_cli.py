@@ -64,7 +64,7 @@ def test_a_setting_overrides_its_preset(preset):
         ("eval out=o checkpoint=.", "holds no planner"),
         ("eval chooser=best", "Choose from discriminator, confidence, random, oracle"),
         ("eval policy=expert chooser=oracle", "needs policy=trained"),
-        ("ablate out=o study=rerank", "Choose from reranking, training"),
+        ("ablate out=o study=rerank", "Choose from methods, reranking, training"),
         ("ablate out=o study=reranking checkpoint=run", "holds no planner"),
         ("ablate out=o study=reranking chooser=absent:make", "could not be made"),
         ("ablate out=o study=reranking data=.", "leave out data="),
