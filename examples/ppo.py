@@ -40,7 +40,7 @@ def train(minutes: float, scenes: int, seed: int) -> None:
             gym_env_vectorize_mode="vector_entry_point",
         )
         .training(lr=[[0, 3e-4], [int(1 + 60 * minutes * PACE), 1e-5]], grad_clip=0.5)
-        .training(gamma=1.0, lambda_=0.9, num_epochs=4, minibatch_size=512, clip_param=0.2)
+        .training(gamma=0.9, lambda_=0.9, num_epochs=4, minibatch_size=512, clip_param=0.2)
         .rl_module(model_config=DefaultModelConfig(fcnet_hiddens=HIDDEN, vf_share_layers=False))
         .debugging(seed=seed)
         .build_algo()
