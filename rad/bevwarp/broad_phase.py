@@ -94,3 +94,14 @@ def edges_near(edges: Records, area: Box) -> bool:
         if touches(edges[i], area):
             return True
     return False
+
+
+@kernel
+def segments_near(segments: Records, area: Box, found: Records) -> int:
+    """Copy to `found` those that touch `area`. Returns how many."""
+    count = 0
+    for i in range(len(segments)):
+        if touches(segments[i], area):
+            found[count] = segments[i]
+            count += 1
+    return count

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float32, Int
 
-from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, enclosing, touches, widened
+from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, enclosing, segments_near, widened
 from rad.bevwarp.comfort import feel, recall
 from rad.bevwarp.pdms import Feelings, Score
 from rad.bevwarp.rewards import LEAST_PROGRESS
@@ -53,7 +53,11 @@ class _Room(NamedTuple):
     """A _POSE by plan and step."""
     egos: State
     agents: Int[np.ndarray, " agent"]
+    lanes: Records
     edges: Records
+    """Near any of an episode's plans."""
+    own_edges: Records
+    """Near one."""
 
 
 def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8 2"]) -> Subscores:
@@ -62,14 +66,15 @@ def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8
     found = Subscores(
         np.ones((*shape, len(Score)), np.float32), np.empty((*shape, HORIZON, 3), np.float32)
     )
-    edges = pack.tables.scenes["edges"][pack.tables.clips["scene"][state["clip"]]]
+    scenes = pack.tables.scenes[pack.tables.clips["scene"][state["clip"]]]
+    most = max(np.diff(scenes[name]).max(initial=0) for name in ("lanes", "edges"))
     room = _Room(
         workspace(),
         np.empty((HORIZON, 2)),
         np.empty((shape[1], HORIZON + 1), _POSE),
         np.empty(2, STATE),
         np.empty(MAX_AGENTS, np.int64),
-        np.empty(np.diff(edges).max(initial=0), SEGMENT),
+        *np.empty((3, most), SEGMENT),
     )
     plans = np.ascontiguousarray(plans, np.float32)
     _score_all(pack.tables, np.ascontiguousarray(state), plans, *found, room)
@@ -79,6 +84,11 @@ def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8
 @kernel
 def _body(pose: Record, agent: Record) -> Box:
     return Box(Frame(pose.x, pose.y, pose.cos, pose.sin), agent.length / 2, agent.width / 2)
+
+
+@kernel
+def _grown(box: Box, margin: float) -> Box:
+    return Box(box.frame, box.half_length + margin, box.half_width + margin)
 
 
 @kernel
@@ -110,7 +120,7 @@ def _follow(
 
 
 @kernel
-def _meet_road(clip: ClipView, path: Records, edges: Records, scores: _Row) -> int:
+def _meet_road(clip: ClipView, path: Records, lanes: Records, edges: Records, scores: _Row) -> int:
     """Edges, lane keeping and direction. Returns the first step off the road."""
     scene, agent = clip.scene, clip.scene.agents[clip.ego]
     left_road, off_centre, wrong_way = HORIZON + 1, 0, 0.0
@@ -123,7 +133,7 @@ def _meet_road(clip: ClipView, path: Records, edges: Records, scores: _Row) -> i
             scores[Score.LANE_KEEPING.value] = 0
         if k % STRIDE == 0:
             astray = abs(pose.offset) > HALF_LANE and len(scene.lanes) > 0
-            astray = astray and nearest_lane(scene.lanes, body.frame, pose.z, HALF_LANE) < 0
+            astray = astray and nearest_lane(lanes, body.frame, pose.z, HALF_LANE) < 0
             before, wrong_way = wrong_way, astray * pose.speed * STRIDE * DT
             metres = before + wrong_way
             score = 1 - (metres >= _WRONG_WAY[0]) / 2 - (metres >= _WRONG_WAY[1]) / 2
@@ -172,8 +182,7 @@ def _threatens(path: Records, own: Record, agent: Record, log: Records) -> bool:
 def _clearance(clip: ClipView, step: int, path: Records, near: Int[np.ndarray, " agent"]) -> float:
     scene, crowded = clip.scene, 0
     for k in range(STRIDE, len(path), STRIDE):
-        frame, half_length, half_width = _body(path[k], scene.agents[clip.ego])
-        margin = Box(frame, half_length + _CLEARANCE, half_width + _CLEARANCE)
+        margin = _grown(_body(path[k], scene.agents[clip.ego]), _CLEARANCE)
         for j in near:
             if _overlaps(margin, path[k].z, scene.agents[j], scene.samples[j, step + k]):
                 crowded += 1
@@ -220,17 +229,16 @@ def _score_all(
             _follow(clip, room, plans[i, m], room.paths[m], scores[i, m], felt[i, m])
 
         steps, area = _logged_steps(log, start.step), _covered(room.paths, own)
-        last, edges = start.step + steps, 0
+        last, wider = start.step + steps, _grown(area, HALF_LANE)
         near = room.agents[: agents_near(scene, clip.ego, start.step, last, area, room.agents)]
-        for e in range(len(scene.edges)):
-            if touches(scene.edges[e], area):
-                room.edges[edges] = scene.edges[e]
-                edges += 1
+        lanes = room.lanes[: segments_near(scene.lanes, wider, room.lanes)]
+        edges = room.edges[: segments_near(scene.edges, area, room.edges)]
         expert = logged_arc(log, clip.route, start.step, last, start.arc) - start.arc
 
         for m in range(plans.shape[1]):
             path, row, no_collision = room.paths[m][: steps + 1], scores[i, m], 1.0
-            left_road = _meet_road(clip, room.paths[m], room.edges[:edges], row)
+            close = segments_near(edges, _covered(room.paths[m : m + 1], own), room.own_edges)
+            left_road = _meet_road(clip, room.paths[m], lanes, room.own_edges[:close], row)
             for k in range(1, len(path) if len(scene.signals) else 0):
                 before, body = _body(path[k - 1], own), _body(path[k], own)
                 if runs_red(scene, start.step + k, before, body, path[k].z):
