@@ -57,9 +57,9 @@ class ControlSettings(ImitationSettings):
 
 
 class RankingSettings(Settings):
-    steps: int = Field(600, ge=0)
+    steps: int = Field(1200, ge=0)
     """Gradient steps of ResAD's ranker or DiffusionDriveV2's selector."""
-    batch: int = Field(64, ge=1, le=65536)
+    batch: int = Field(32, ge=1, le=65536)
     """Scenes in each step."""
     learning_rate: float = Field(4e-3, gt=0, le=1)
     """At its peak."""
