@@ -140,7 +140,7 @@ def test_the_methods_share_what_they_can_of_pre_training_and_shrink_with_the_pre
         assert (
             full.generators[trial.settings.init].model.generator == trial.settings.model.generator
         )
-    assert (full.featured.trials[0].settings.rl.steps, smoke.shared.rl.steps) == (750_000, 10_000)
+    assert (full.featured.trials[0].settings.rl.steps, smoke.shared.rl.steps) == (900_000, 10_000)
     assert smoke.featured.trials[0].settings.rl.steps == 10_000
     assert [arm.trials[0].stage for arm in smoke.arms] == [arm.trials[0].stage for arm in full.arms]
 
