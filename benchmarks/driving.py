@@ -18,7 +18,7 @@ from rad.evaluation.metrics import OPEN_LOOP, Rows, summarise
 from rad.evaluation.repeats import pooled
 from rad.evaluation.results import read_rows
 from rad.evaluation.suites import open_suite
-from rad.report.summaries import METRICS, difference, estimate, figure, ratio
+from rad.report.summaries import METRICS, difference, estimate, formatted, ratio
 from rad.report.tables import Table
 from rad.scenes.split import write_parts
 
@@ -73,12 +73,15 @@ class Study:
         }
 
     def minutes(self) -> str:
-        """Each arm's own stage, from its first curve to its last, with its validations."""
+        """Each arm's own stage, with its validations. Each attempt has its own file of curves."""
+
+        def spanned(file: Path) -> float:
+            events = EventAccumulator(str(file)).Reload()
+            times = [e.wall_time for tag in events.Tags()["scalars"] for e in events.Scalars(tag)]
+            return (max(times) - min(times)) / 60 if times else 0
 
         def of(run: Path) -> float:
-            events = EventAccumulator(str(run / "tensorboard")).Reload()
-            times = [e.wall_time for tag in events.Tags()["scalars"] for e in events.Scalars(tag)]
-            return (max(times) - min(times)) / 60
+            return sum(map(spanned, run.glob("tensorboard/*")))
 
         arms = "imitation", *self.methods
         means = (statistics.mean(of(self.run(arm, seed)) for seed in SEEDS) for arm in arms)
@@ -96,8 +99,8 @@ def markdown(header: list[str], lines: Iterable[list[str]]) -> str:
 def levels(arms: dict[str, list[Rows]], first: str, others: tuple[str, ...]) -> str:
     def line(name: str, seeds: list[Rows]) -> list[str]:
         summary = describe(pooled(seeds))
-        each = " ".join(figure(summarise(rows)[first]) for rows in seeds)
-        return [name, estimate(summary, first), each, *(figure(summary[key]) for key in others)]
+        each = " ".join(formatted(summarise(rows)[first]) for rows in seeds)
+        return [name, estimate(summary, first), each, *(formatted(summary[key]) for key in others)]
 
     header = ["", f"{METRICS[first]} (95%)", "by seed", *(METRICS[key] for key in others)]
     return markdown(header, (line(*arm) for arm in arms.items()))
@@ -128,7 +131,8 @@ def pairs(
 def families(arms: dict[str, list[Rows]], shown: tuple[str, ...]) -> str:
     each = [describe(pooled(arms[arm]))["families"] for arm in shown]
     lines = (
-        [name, *(figure(arm[name]["collision_rate"]) for arm in each)] for name in sorted(each[0])
+        [name, *(formatted(arm[name]["collision_rate"]) for arm in each)]
+        for name in sorted(each[0])
     )
     return markdown(["CR", *shown], lines)
 
@@ -136,7 +140,7 @@ def families(arms: dict[str, list[Rows]], shown: tuple[str, ...]) -> str:
 def open_loop(arms: dict[str, list[Rows]]) -> str:
     summaries = {arm: summarise(pooled(seeds)) for arm, seeds in arms.items() if "," not in arm}
     keys = [key for key in OPEN_LOOP if key in METRICS]
-    lines = ([arm, *(figure(each[key]) for key in keys)] for arm, each in summaries.items())
+    lines = ([arm, *(formatted(each[key]) for key in keys)] for arm, each in summaries.items())
     return markdown(["", *(METRICS[key] for key in keys)], lines)
 
 
@@ -169,7 +173,8 @@ def logs(out: Path, preset: str, train: Path, test: Path | None) -> Iterator[tup
 
     Both sides also learn from synthetic scenes, which make a far better baseline of a small log.
     """
-    study, pack = Study(out / "logs", ("rad2-dense",)), rad.Pack(train)
+    pack = rad.Pack(train)
+    study = Study(out / f"logs-{pack.fingerprint[:12]}", ("rad2-dense",))
     fold = np.random.default_rng(0).permutation(len(pack.tables.scenes))[
         pack.tables.clips["scene"]
     ] % len(SEEDS)

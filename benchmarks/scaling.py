@@ -21,8 +21,8 @@ from rad.scenes.pack import Pack
 from rad.training.config import TrainSettings
 from rad.training.data import Clips
 from rad.training.learners import InProcess
-from rad.training.objectives import Workbench
 from rad.training.updates import DiscriminatorUpdate
+from rad.training.workbench import Workbench
 
 
 def chunk_costs(pack: Pack, snapshot: Snapshot) -> Iterator[Row]:

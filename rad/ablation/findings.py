@@ -12,7 +12,7 @@ from rad.ablation.study import Study
 from rad.evaluation.metrics import AUDIT, SUBSCORES, Rows
 from rad.evaluation.repeats import Estimate, changes, levels
 from rad.evaluation.results import cell, read_rows
-from rad.report.summaries import METRICS, figure
+from rad.report.summaries import METRICS, formatted
 from rad.report.tables import Table
 
 Estimates = dict[str, Estimate]
@@ -77,11 +77,11 @@ def table_of(findings: Sequence[Finding], study: Study) -> Table:
         lines.append([arm.label])
         for key in keys:
             if key in study.paired:
-                change = figure(*changed[key], form="+.3f") if changed else "reference"
-                lines[-1] += [figure(*found[key]), change]
+                change = formatted(*changed[key], form="+.3f") if changed else "reference"
+                lines[-1] += [formatted(*found[key]), change]
             else:
                 form = ".1f" if key == LATENCY else ".3f"
-                lines[-1].append(figure(found[key].value, form=form) if key in found else "")
+                lines[-1].append(formatted(found[key].value, form=form) if key in found else "")
     return Table(header, lines)
 
 

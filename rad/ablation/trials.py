@@ -144,7 +144,7 @@ class TrainingTrials(Trials):
         if not (at_once := min(usual if given.workers is None else given.workers, len(trials))):
             yield from (work(trial, given.device) for trial in trials)
             return
-        with connected(given.ray, at_once):
+        with connected(given, at_once):
             from rad.cluster.tasks import ray_tasks
 
             yield from ray_tasks(work, trials, at_once, given.device)

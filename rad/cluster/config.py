@@ -35,7 +35,7 @@ class PlaceSettings(Settings):
     workers: int | None = Field(None, ge=0, le=1024)
     """Ray rollout workers; 0 runs all in this process. Default: 0, or 8 on a cluster."""
     device: Device = "auto"
-    """auto, cpu, cuda or cuda:N."""
+    """auto, cpu or cuda; or cuda:N with workers=0."""
     ray: RaySettings = RaySettings()
 
     @property

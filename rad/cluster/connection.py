@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from unittest import mock
 
-from rad.cluster.config import RaySettings
+from rad.cluster.config import PlaceSettings
 from rad.cluster.private import QUIET, private_ray
 from rad.errors import RadError
 
@@ -17,12 +17,17 @@ _PATIENCE = 10.0  # seconds; Ray itself keeps trying for minutes
 
 
 @contextmanager
-def connected(settings: RaySettings, cpus: int) -> Iterator[None]:
+def connected(place: PlaceSettings, cpus: int) -> Iterator[None]:
     """A private Ray gets so many CPUs. An inner block shares the outer one's connection."""
+    if ":" in place.device:
+        raise RadError(
+            f"Ray picks its own GPUs, and would ignore device={place.device}. "
+            f"Set CUDA_VISIBLE_DEVICES={place.device.partition(':')[2]}, and give device=cuda."
+        )
     if _CONNECTED.get():
         yield
         return
-    with _joined(settings.cluster) if settings.cluster else private_ray(cpus):
+    with _joined(place.ray.cluster) if place.ray.cluster else private_ray(cpus):
         token = _CONNECTED.set(True)
         try:
             yield

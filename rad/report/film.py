@@ -30,7 +30,7 @@ from rad.report.drawing import (
     Take,
 )
 from rad.report.plots import COLOURS, MUTED, styled
-from rad.report.replays import Bev
+from rad.report.staging import Bev
 
 _WIDTH, _MARGIN = 4.8, 0.15  # inches, of each take
 _HEIGHT = 6.15

@@ -10,7 +10,7 @@ from rad.evaluation.metrics import Rows
 from rad.hardware import thread_pool
 from rad.report.exhibits import Exhibit
 from rad.report.packing import packed
-from rad.report.replays import bev_of, drawing_of, row_of
+from rad.report.staging import bev_of, drawing_of, row_of
 
 MOST_LISTED = 2048
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from rad.errors import RadError, some_of
 from rad.evaluation.suites import open_suite
 from rad.report.config import ReplaySettings
-from rad.report.exhibits import Evaluated, Exhibit, shown_in
+from rad.report.exhibits import Exhibit, shown_in
 from rad.report.film import Film
 from rad.report.gallery import Entry
 from rad.report.packing import packed
 from rad.report.page import page
-from rad.report.replays import bev_of, drawing_of
+from rad.report.staging import bev_of, drawing_of
 from rad.storage import replace_file
 
 
@@ -35,7 +35,7 @@ def _exhibits(settings: ReplaySettings) -> list[Exhibit]:
     if settings.suite is None:
         return [Exhibit.of(*sides, features=settings.features) for sides in shown]
     pack = open_suite(settings.suite)
-    exhibits = [Exhibit(pack, list(map(Evaluated, sides)), settings.features) for sides in shown]
+    exhibits = [Exhibit.of(*sides, pack=pack, features=settings.features) for sides in shown]
     if not (fitting := [each for each in exhibits if each.fits]):
         names = ", ".join(each.sides[-1].summary["suite"] for each in exhibits)
         raise RadError(

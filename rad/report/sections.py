@@ -8,7 +8,7 @@ from rad.evaluation.metrics import Summary
 from rad.report.exhibits import Exhibit
 from rad.report.page import Card, Section
 from rad.report.plots import Chart, Dots, Series, plotted
-from rad.report.summaries import METRICS, comparison_tables, evaluation_tables, figure
+from rad.report.summaries import METRICS, comparison_tables, evaluation_tables, formatted
 
 _CARDS = {
     "collision_rate": "collisions",
@@ -30,9 +30,11 @@ def sections_of(exhibit: Exhibit) -> list[Section]:
 
     def card(key: str) -> Card:
         ends = side.summary["intervals"][key]
-        notes = [f"95%: {figure(ends[0])} to {figure(ends[1])}"] if ends else []
-        notes += [f"{other.label}: {figure(other.summary[key])}" for other in others]
-        return Card(f"{METRICS[key]} · {_CARDS[key]}", figure(side.summary[key]), "\n".join(notes))
+        notes = [f"95%: {formatted(ends[0])} to {formatted(ends[1])}"] if ends else []
+        notes += [f"{other.label}: {formatted(other.summary[key])}" for other in others]
+        return Card(
+            f"{METRICS[key]} · {_CARDS[key]}", formatted(side.summary[key]), "\n".join(notes)
+        )
 
     note = (
         f"{side.summary['clips']:,} clips. Intervals resample the scenes, and changes are paired."

@@ -39,7 +39,9 @@ _HEADLINE = (
 _BY_FAMILY = "collision_rate", "ep_mean", "ep_100"
 
 
-def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> str:
+def formatted(
+    value: float | None, interval: Sequence[float] | None = None, form: str = ".3f"
+) -> str:
     if value is None:
         return "n/a"
     return f"{value:{form}}" + (
@@ -48,15 +50,15 @@ def figure(value: float | None, interval: Sequence[float] | None = None, form: s
 
 
 def estimate(summary: dict[str, Any], metric: str) -> str:
-    return figure(summary[metric], summary["intervals"][metric])
+    return formatted(summary[metric], summary["intervals"][metric])
 
 
 def difference(metric: dict[str, Any]) -> str:
-    return figure(metric["difference"], metric["difference_interval"], "+.3f")
+    return formatted(metric["difference"], metric["difference_interval"], "+.3f")
 
 
 def ratio(metric: dict[str, Any]) -> str:
-    return figure(metric["ratio"], metric["ratio_interval"], ".2f")
+    return formatted(metric["ratio"], metric["ratio_interval"], ".2f")
 
 
 def headline_table(summaries: dict[str, dict[str, Any]]) -> Table:
@@ -66,7 +68,7 @@ def headline_table(summaries: dict[str, dict[str, Any]]) -> Table:
             name,
             str(each["clips"]),
             estimate(each, "collision_rate"),
-            *(figure(each[key]) for key in _HEADLINE),
+            *(formatted(each[key]) for key in _HEADLINE),
         ]
         for name, each in summaries.items()
     ]
@@ -82,7 +84,7 @@ def evaluation_tables(summary: dict[str, Any]) -> list[Table]:
 def comparison_tables(contrast: dict[str, Any], a: str = "a", b: str = "b") -> list[Table]:
     metrics = {label: contrast[key] for key, label in METRICS.items()}
     lines = [
-        [label, figure(each["a"]), figure(each["b"]), difference(each), ratio(each)]
+        [label, formatted(each["a"]), formatted(each["b"]), difference(each), ratio(each)]
         for label, each in metrics.items()
     ]
     return [

@@ -1,6 +1,5 @@
 """`rad trust`: how far results under the warp can be believed."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,14 @@ from rad.bevwarp.observer import Observer
 from rad.evaluation.config import EvalSettings, TrustSettings
 from rad.evaluation.equivariance import equivariance
 from rad.evaluation.evaluate import Evaluation
-from rad.evaluation.intervals import contrast, described
-from rad.evaluation.metrics import Rows, Summary, subset
+from rad.evaluation.metrics import Summary
 from rad.evaluation.suites import open_suite
+from rad.evaluation.views import compare_views
 from rad.hardware import pick_device
 from rad.report.exhibits import Exhibit, mark_shown
 from rad.report.page import Section, write_report
 from rad.report.plots import Chart, Series, plotted
-from rad.report.summaries import comparison_tables, estimate, evaluation_tables, figure
+from rad.report.summaries import comparison_tables, estimate, evaluation_tables, formatted
 from rad.report.tables import Table
 from rad.rollout.fitting import features_for
 from rad.rollout.workers import start_workers
@@ -25,7 +24,6 @@ from rad.storage import require_unused, write_versioned
 
 VERSION = 1
 
-_BLIND = 0, 1e-9, 0.02, 0.1, 0.3, 1.01  # the edges of the bins
 _ERRORS = {"found": ("found", ".3f"), "metres": ("error, m", ".2f"), "degrees": ("error, °", ".1f")}
 
 
@@ -57,6 +55,7 @@ def trust(settings: TrustSettings) -> Trust:
                 evaluation.score(workers, out / view)
         mark_shown(out, [[out / view for view in views]])
         exhibits = [Exhibit.of(*(out / view for view in views), features=settings.features)]
+        found |= compare_views({side.summary["view"]: side.rows for side in exhibits[0].sides})
         sections[:0] = _driving(exhibits[0], found)
     write_versioned(out / "trust.json", "trust", VERSION, found)
     keys = "checkpoint", "suite", "features", *(["traffic"] if drives else [])
@@ -68,25 +67,19 @@ def trust(settings: TrustSettings) -> Trust:
 def _driving(exhibit: Exhibit, found: Summary) -> list[Section]:
     *exact, warp = exhibit.sides
     if exact:
-        found["exact_to_warp"] = contrast(exact[0].rows, warp.rows)
         table = comparison_tables(found["exact_to_warp"], "exact", "warp")[0]
     else:
         table = evaluation_tables(warp.summary)[0]
     note = "" if exact else "Stored features cannot be drawn again, so there is no exact view."
-    views: dict[str, Rows] = {side.summary["view"]: side.rows for side in reversed(exhibit.sides)}
-    lines, found["by_blind_share"] = [], []
-    for low, high in itertools.pairwise(_BLIND):
-        if (inside := (low <= warp.rows["blind_share"]) & (warp.rows["blind_share"] < high)).any():
-            each = {view: described(subset(rows, inside)) for view, rows in views.items()}
-            name = f"{low:.0%} to {min(high, 1):.0%}" if low else "none"
-            lines.append(
-                [
-                    name,
-                    str(inside.sum()),
-                    *(estimate(one, "collision_rate") for one in each.values()),
-                ]
-            )
-            found["by_blind_share"].append({"from": low, "to": min(high, 1), **each})
+    views = [side.summary["view"] for side in reversed(exhibit.sides)]
+    lines = [
+        [
+            "{from:.0%} to {to:.0%}".format(**each) if each["from"] else "none",
+            str(each["warp"]["clips"]),
+            *(estimate(each[view], "collision_rate") for view in views),
+        ]
+        for each in found["by_blind_share"]
+    ]
     header = ["cells with no source", "clips", *(f"CR, {view} (95%)" for view in views)]
     why = (
         "Clips are binned by their episode under the warp. Those far from the log differ in more "
@@ -108,9 +101,9 @@ def _boxes(rows: list[Summary]) -> Section:
         [
             "{ahead:g} m, {left:g} m, {degrees:g}°".format(**row),
             str(row["boxes"]),
-            figure(row["blind_share"]),
+            formatted(row["blind_share"]),
             *(
-                figure(row[view][key], form=form)
+                formatted(row[view][key], form=form)
                 for key, (_, form) in _ERRORS.items()
                 for view in views
             ),

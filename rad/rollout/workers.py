@@ -42,7 +42,7 @@ def start_workers(place: PlaceSettings, reserved_gpus: int = 0) -> Iterator[Work
         with thread_pool() as pool:
             yield InProcess(pool, place.device)
         return
-    with connected(place.ray, count):
+    with connected(place, count):
         from rad.rollout.ray_workers import RayWorkers
 
         with closing(RayWorkers(count, place.device, place.ray.timeout, reserved_gpus)) as workers:

@@ -99,7 +99,7 @@ def start_learners(
     if settings.learners < 2:
         yield InProcess(pool)
         return
-    with connected(settings.ray, settings.worker_count):
+    with connected(settings, settings.worker_count):
         from rad.training.ray_learners import ray_learners
 
         with ray_learners(settings.learners, device) as learners:

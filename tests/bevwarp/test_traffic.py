@@ -9,7 +9,7 @@ from rad.bevwarp.world import step
 from rad.evaluation.recording import read_recording
 from rad.physics.plans import TIMES
 from rad.report.exhibits import Exhibit
-from rad.report.replays import drawing_of
+from rad.report.staging import drawing_of
 from tests.worlds import STEPS, TIME, mover, observer, pack_of, scene_with
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rad
-from rad.cluster.config import PlaceSettings, RaySettings
+from rad.cluster.config import PlaceSettings
 from rad.cluster.connection import connected
 from rad.evaluation.policies import driver_named
 from rad.rollout.config import DrivingSettings
@@ -28,7 +28,7 @@ def one_worker():
 with start_workers(PlaceSettings()) as here:
     expected = drive(here, "examples.careful:make")
 
-with connected(RaySettings(), cpus=1):
+with connected(PlaceSettings(), cpus=1):
     import ray
 
     @ray.remote(num_cpus=1)

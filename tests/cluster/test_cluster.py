@@ -7,6 +7,8 @@ import pytest
 
 from tests.isolation import finished
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 NAMESPACES = "unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"
 
 

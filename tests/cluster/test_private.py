@@ -11,7 +11,12 @@ import torch
 from safetensors.torch import load_file
 
 import rad
+from rad.cluster.config import PlaceSettings
+from rad.cluster.connection import connected
+from rad.errors import RadError
 from tests.isolation import LOOPBACK, ROOT, can_isolate, command, finished, python, ray_processes
+
+pytestmark = pytest.mark.xdist_group("ray")  # one at a time, since they count Ray's processes
 
 WEIGHTS, ROWS = "planner/trained.safetensors", "eval/safety-512/trained/clips.csv"
 
@@ -113,6 +118,11 @@ assert shares((0, 1), (8, 0)) == shares((8, 1), (8, 0)) == [0, 0, 0.0625, 0]
 """
     done = finished(python("-c", script))
     assert done.returncode == 0, done.stderr
+
+
+def test_one_gpu_is_not_chosen_by_its_index():
+    with pytest.raises(RadError, match="CUDA_VISIBLE_DEVICES=3"):
+        connected(PlaceSettings(device="cuda:3"), 1).__enter__()
 
 
 def test_the_ppo_example_trains_and_is_evaluated(tmp_path):

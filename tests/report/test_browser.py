@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 import rad
 from rad.report.exhibits import Exhibit, shown_in
 from rad.report.packing import packed
-from rad.report.replays import drawing_of
+from rad.report.staging import drawing_of
 from tests.worlds import mover, pack_of, scene_with
 
 HOSTILE = "</script><img src=x onerror=alert(1)> $\\frac$ {{7*7}} é"

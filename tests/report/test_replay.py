@@ -11,7 +11,7 @@ from rad.report import views
 from rad.report.drawing import EGO, FAILURE
 from rad.report.exhibits import Evaluated, Exhibit, shown_in
 from rad.report.gallery import gallery
-from rad.report.replays import bev_of, drawing_of, row_of
+from rad.report.staging import bev_of, drawing_of, row_of
 from tests import policies
 from tests.worlds import mover, pack_of, scene_with
 

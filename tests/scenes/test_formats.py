@@ -142,6 +142,7 @@ def test_a_shard_is_read_in_pieces_around_its_damage(tmp_path, monkeypatch):
         "scene-4",
         "cut short or damaged from re",
     ]
+    assert "It has 2 faults" in rad.import_logs(source=file, out=tmp_path / "pack")[1].failures()
 
 
 def test_a_stopped_import_continues_and_sees_changed_files(tmp_path, monkeypatch):

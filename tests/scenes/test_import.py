@@ -10,6 +10,7 @@ import rad
 from rad import RadError
 from rad.bevwarp.rewards import ego_progress
 from rad.cli.main import main
+from rad.scenes.importers.report import ImportReport
 from rad.scenes.importers.scenarionet import read_scenarionet
 from rad.scenes.scene import Light
 from tests.worlds import STEPS, drive, mover, pack_of, save, scenario, scene_with
@@ -109,6 +110,17 @@ def test_links_are_followed_once_and_a_dangling_one_is_listed(tmp_path):
         0,
         ["gone.pkl"],
     )
+
+
+def test_a_stray_file_in_the_output_costs_no_work(tmp_path, monkeypatch):
+    file, out = save(tmp_path / "log.pkl", scenario(SCENE)), tmp_path / "pack"
+    monkeypatch.setattr(ImportReport, "require_clips", lambda *_: (out / "notes.txt").touch())
+    with pytest.raises(RadError, match="holds something else"):
+        rad.import_logs(source=file, out=out)
+    monkeypatch.undo()
+    (out / "notes.txt").unlink()
+    monkeypatch.delattr("rad.scenes.importers.logs.cut")
+    assert len(rad.import_logs(source=file, out=out)[0]) == 2
 
 
 def test_an_import_with_no_clips_still_says_why(tmp_path):

@@ -51,6 +51,8 @@ def import_logs(settings: ImportSettings) -> tuple[Pack, ImportReport]:
     except Timeout as error:
         raise RadError(f"Another process is importing into {out}. Wait for it.") from error
     except RadError:
+        if report.has_clips:  # the same command continues from the lots
+            raise
         shutil.rmtree(home)
         if not any(out.iterdir()) and out.absolute() != Path.cwd():
             out.rmdir()
@@ -128,7 +130,7 @@ def _scenes(
     for lot, folder in done:
         notes = _notes(folder)
         for index, reason in notes["faults"]:
-            report.unreadable.setdefault(lot[index].file, reason)
+            report.note_fault(lot[index].file, reason)
         pack = Pack(folder / "pack") if (folder / "pack").exists() else None
         stored = pack.select(np.arange(len(pack))) if pack else iter(())
         for name, refused, has_clips in notes["scenes"]:

@@ -13,10 +13,21 @@ _MOST_LISTED = 50
 @dataclass
 class ImportReport:
     unreadable: dict[Path, str] = field(default_factory=dict)
+    """Each file's first fault."""
+    faults: Counter[Path] = field(default_factory=Counter)
+    """How many each has. A shard may have one for every scene."""
     refused_egos: Counter[str] = field(default_factory=Counter)
     without_ego: int = 0
     duplicates: int = 0
     _seen: set[str] = field(default_factory=set, repr=False)
+
+    @property
+    def has_clips(self) -> bool:
+        return bool(self._seen)
+
+    def note_fault(self, file: Path, reason: str) -> None:
+        self.unreadable.setdefault(file, reason)
+        self.faults[file] += 1
 
     def admits(self, name: str, refused: Counter[str], has_clips: bool) -> bool:
         """Note a scene, and say whether it goes in the pack."""
@@ -30,13 +41,16 @@ class ImportReport:
         return has_clips
 
     def require_clips(self, egos: Egos) -> None:
-        if not self._seen:
+        if not self.has_clips:
             hint = " Try egos=all." if self.without_ego and egos == "recorded" else ""
             lines = f"No clip could be imported.{hint}", *self.left_out(), self.failures()
             raise RadError("\n".join(lines).strip())
 
     def failures(self) -> str:
-        lines = [f"  {file}: {reason}." for file, reason in self.unreadable.items()]
+        lines = [
+            f"  {file}: {self.unreadable[file]}." + f" It has {count} faults in all." * (count > 1)
+            for file, count in self.faults.items()
+        ]
         heading = f"{len(lines)} file(s) could not be imported, or not in full:"
         if len(lines) > _MOST_LISTED:
             lines[_MOST_LISTED:] = [f"  and {len(lines) - _MOST_LISTED} more."]
