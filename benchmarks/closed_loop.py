@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.measuring import Row, median_seconds, seconds
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import logged_state
-from rad.cluster.config import PlaceSettings, RaySettings
+from rad.cluster.config import PlaceSettings
 from rad.cluster.connection import connected
 from rad.hardware import has_bfloat16, thread_pool
 from rad.rollout.config import DrivingSettings
@@ -119,7 +119,7 @@ def share_of_peak(pack: Pack, planner: Planner) -> Iterator[Row]:
 def on_ray(packs: dict[str, Pack], large: Pack, snapshot: Snapshot) -> Iterator[Row]:
     """A pool of one worker and a pool of two share a Ray, and take turns."""
     with (
-        connected(RaySettings(), 3),
+        connected(PlaceSettings(device="cpu"), 3),
         start_workers(PlaceSettings(workers=1, device="cpu")) as one,
         start_workers(PlaceSettings(workers=2, device="cpu")) as two,
     ):

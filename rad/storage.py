@@ -1,5 +1,6 @@
 """The cache, output folders that appear whole or not at all, and versioned JSON files."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -14,6 +15,11 @@ from rad.errors import RadError, some_of
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rad"
 
 _DRAFT = ".partial"
+
+
+def id_key(name: str) -> int:
+    """An id as the 64-bit hash that stored files hold in its place."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "little", signed=True)
 
 
 def require_unused(out: Path) -> None:

@@ -18,8 +18,8 @@ factors:
       diver: {method: diver, refine.steps: 1500}
   DiffusionDriveV2:
     arms:
-      its selector alone: {method: diffusiondrive-v2, refine.steps: 0}
       V2: {method: diffusiondrive-v2}
+      its selector alone: {method: diffusiondrive-v2, refine.steps: 0}
       additive noise: {method: diffusiondrive-v2, refine.noise: additive}
       no intra-anchor groups: {method: diffusiondrive-v2, refine.intra_anchor: false}
       no truncation: {method: diffusiondrive-v2, refine.truncated: false}
@@ -27,5 +27,6 @@ factors:
   DIVER:
     arms:
       DiffusionDrive, pre-trained: {method: diffusiondrive, control.steps: 0}
-      with references: {method: diver, refine.steps: 0}
-      and GRPO: {method: diver, refine.steps: 1500}
+      DIVER, pre-trained: {method: diver, refine.steps: 0}
+      no policy gradient: {method: diver, refine.steps: 1500, refine.weight: 0}
+      DIVER: {method: diver, refine.steps: 1500}

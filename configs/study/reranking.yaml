@@ -11,6 +11,7 @@ factors:
       oracle: {chooser: oracle}
   candidates:
     oracle: true
+    shared: {candidates: 32}
     arms:
       8: {candidates: 8}
       16: {candidates: 16}

@@ -31,7 +31,7 @@ class AblateSettings(PlaceSettings):
     seeds: int | None = Field(None, ge=1, le=100)
     """How many times each arm is run. By default, as the study says."""
     seed: Seed = 0
-    """The first of them."""
+    """The first of them, and that of pre-training."""
     chooser: Annotated[str | None, VERBATIM] = None
     """Scorers of your own to add to a reranking study: module:factory, with commas between."""
     generator: Annotated[str | None, VERBATIM] = None

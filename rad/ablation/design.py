@@ -14,6 +14,7 @@ from rad.errors import RadError
 from rad.evaluation.config import EvalSettings
 from rad.perception.config import EncoderSettings
 from rad.refine.config import RefineSettings
+from rad.rollout.config import BUNDLED
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
 from rad.rollout.stored import Stage
@@ -54,7 +55,7 @@ class Trial:
     def stage(self) -> Stage:
         settings = self.settings
         if isinstance(settings, EvalSettings):
-            return "imitation" if settings.policy == "imitation" else "trained"
+            return settings.stage
         return "trained" if settings.stages else "imitation"
 
     def results(self, clips: str) -> Path:
@@ -108,12 +109,12 @@ class Design:
     @property
     def usual_generator(self) -> Path:
         """The folder of that which arms start from unless they change pre-training."""
-        return self.settings.out / "generator"
+        return self._generator_folder(self._usual)
 
     @property
     def pre_trains(self) -> bool:
         """Whether the bundled generator will not do: all must be pre-trained alike."""
-        if self.settings.data or self.generators.keys() - {self.usual_generator}:
+        if self.settings.data or any(each != self.usual_generator for each in self.generators):
             return True
         models = (each.model for each in self.generators.values())
         return any(model.encoder != EncoderSettings() for model in models)
@@ -159,17 +160,15 @@ class Design:
             settings.require_read(own)
         return settings
 
+    def _generator_folder(self, settings: TrainSettings) -> Path:
+        own = {
+            key: each for key, each in identity(settings).items() if key.startswith(_PRE_TRAINING)
+        }
+        return self.settings.out / f"generator-{settings.model.generator.kind}-{_key(own)}"
+
     def _start_of(self, settings: TrainSettings) -> Path:
         """The folder of the run that pre-trains for these settings, which is noted."""
-
-        def pre_training(of: TrainSettings) -> dict[str, Any]:
-            return {
-                key: each for key, each in identity(of).items() if key.startswith(_PRE_TRAINING)
-            }
-
-        folder, own = self.usual_generator, pre_training(settings)
-        if own != pre_training(self._usual):
-            folder = folder.with_name(f"generator-{settings.model.generator.kind}-{_key(own)}")
+        folder = self._generator_folder(settings)
         model = self._usual.model.model_copy(
             update={name: getattr(settings.model, name) for name in ("encoder", "generator")}
         )
@@ -179,6 +178,7 @@ class Design:
                 "synthetic": self.shared.synthetic.model_copy(update=scenes),
                 "validations": self.shared.validations,
                 "out": folder,
+                "seed": self.settings.seed,
                 "generator": model.generator.kind,
                 "model": model,
                 "pretrain": settings.pretrain,
@@ -207,6 +207,9 @@ class Design:
 
     def _trials(self, changes: dict[str, str]) -> list[Trial]:
         settings = self._settings(changes)
+        if isinstance(settings, EvalSettings) and settings.candidates is None:
+            usual = Planner.load(settings.checkpoint or BUNDLED).settings.candidates
+            settings = settings.model_copy(update={"candidates": usual})
         content = identity(settings)
         if "checkpoint" in self.study.shared | changes:
             content["weights"] = Snapshot.of(Planner.load(settings.checkpoint)).fingerprint

@@ -104,6 +104,7 @@ class TrainingTrials(Trials):
         self.inputs = self._inputs(self._source, self._test or {}) | {
             "data": data and data.imitation[0].pack.fingerprint,
             "val": data and data.val["val"].pack.fingerprint,
+            "seed": given.seed,
         }
 
     def run(self) -> list[str]:

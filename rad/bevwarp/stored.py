@@ -22,7 +22,7 @@ from rad.errors import RadError
 from rad.physics.frames import DT, wrap_all
 from rad.physics.jit import record
 from rad.scenes.pack import Pack
-from rad.storage import new_folder, read_versioned, write_versioned
+from rad.storage import id_key, new_folder, read_versioned, write_versioned
 
 VERSION = 1
 
@@ -70,7 +70,7 @@ def write_features(
                     f"The frame of {which} needs a finite time, x, y and heading, "
                     "and maps that fit float16."
                 )
-            row = np.array([(_key(f"{scene}/{ego}"), time, pose)], _FRAME)
+            row = np.array([(id_key(f"{scene}/{ego}"), time, pose)], _FRAME)
             for file, content in (
                 (maps_file, maps.astype("<f2").tobytes()),
                 (frames_file, row.tobytes()),
@@ -91,10 +91,6 @@ def write_features(
             {**manifest, "fingerprint": digest.hexdigest()},
         )
     return Path(out)
-
-
-def _key(track: str) -> int:
-    return int.from_bytes(hashlib.sha256(track.encode()).digest()[:8], "little", signed=True)
 
 
 class Stored:
@@ -141,7 +137,7 @@ class Stored:
         return maps
 
     def _span(self, pack: Pack, clip: int) -> slice:
-        key = _key(pack.clip_ids[clip].rpartition("/")[0])
+        key = id_key(pack.clip_ids[clip].rpartition("/")[0])
         return slice(self._tracks.searchsorted(key), self._tracks.searchsorted(key, "right"))
 
     def _latest(self, pack: Pack, state: State) -> np.ndarray:

@@ -31,15 +31,19 @@ def sampling_matrices(
     )
 
 
-@cache
-def _cell_centres(grid: Grid, device: torch.device) -> Float[Tensor, "3 cell"]:
+def cell_centres(grid: Grid) -> Float[Tensor, "row column 2"]:
     rows, columns = (grid.cell * (torch.arange(count) + 0.5) for count in grid.shape)
-    x, y = torch.meshgrid(rows - grid.behind, columns - grid.right, indexing="ij")
+    return torch.stack(torch.meshgrid(rows - grid.behind, columns - grid.right, indexing="ij"), -1)
+
+
+@cache
+def _homogeneous(grid: Grid, device: torch.device) -> Float[Tensor, "3 cell"]:
+    x, y = cell_centres(grid).unbind(-1)
     return torch.stack([x, y, torch.ones_like(x)]).flatten(1).to(device)
 
 
 def _sources(matrices: Float[Tensor, "*view 2 3"], view: Grid) -> Float[Tensor, "*view 2 cell"]:
-    return matrices @ _cell_centres(view, matrices.device)
+    return matrices @ _homogeneous(view, matrices.device)
 
 
 def warp(

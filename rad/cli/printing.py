@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rad.cli.commands import COMMANDS
+from rad.evaluation.config import replaced_parts
 from rad.report.summaries import comparison_tables, evaluation_tables, headline_table
 from rad.report.tables import Table
 
@@ -65,8 +66,7 @@ def _imported(_: Any, result: Any) -> str:
 
 
 def _evaluated(settings: Any, summary: dict[str, Any]) -> str:
-    words = [f"{key}={getattr(settings, key)}" for key in ("policy", "generator", "chooser")]
-    who = " ".join(word for word in words if not word.endswith(("=planner", "=discriminator")))
+    who = " ".join([f"policy={settings.policy}", *replaced_parts(dict(settings))])
     who += " in reactive traffic" * (settings.traffic == "reactive")
     who += " (privileged: it reads the logged future)" * settings.privileged
     heading = f"{who} on the {summary['clips']:,} clips of {summary['suite']}:"

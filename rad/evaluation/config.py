@@ -1,7 +1,8 @@
 """Settings of `rad eval`, `rad compare` and `rad mine`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,6 +19,17 @@ _NAMES = {
     "chooser": ("discriminator", "confidence", "random", "oracle"),
     "generator": ("planner",),
 }
+
+
+def is_privileged(policy: str, chooser: str | None) -> bool:
+    """Whether it drives by the logged future."""
+    return policy == "expert" or chooser == "oracle"
+
+
+def replaced_parts(summary: Mapping[str, Any]) -> list[str]:
+    """As key=value, those that were not the planner's own."""
+    keys = "generator", "chooser"
+    return [f"{key}={summary[key]}" for key in keys if summary[key] not in (None, _NAMES[key][0])]
 
 
 class RunningSettings(PlaceSettings):
@@ -56,9 +68,13 @@ class EvalSettings(RunningSettings, DrivingSettings):
         return self
 
     @property
+    def stage(self) -> Literal["trained", "imitation"]:
+        """Of the checkpoint."""
+        return "imitation" if self.policy == "imitation" else "trained"
+
+    @property
     def privileged(self) -> bool:
-        """Whether it drives by the logged future."""
-        return self.policy == "expert" or self.chooser == "oracle"
+        return is_privileged(self.policy, self.chooser)
 
 
 class CompareSettings(Settings):

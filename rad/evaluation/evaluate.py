@@ -24,7 +24,7 @@ from rad.rollout.drivers import STAGES, Parts
 from rad.rollout.fitting import features_for, require_trained_on
 from rad.rollout.jobs import Job, Snapshot
 from rad.rollout.planner import Planner
-from rad.rollout.stored import Stage, scene_keys, training_scenes
+from rad.rollout.stored import scene_keys, training_scenes
 from rad.rollout.workers import Workers, run_job
 from rad.scenes.pack import Pack
 
@@ -41,17 +41,18 @@ class Evaluation:
     def of(cls, settings: EvalSettings, clips: Int[np.ndarray, " clip"] | None = None) -> Self:
         """Open and check all that the settings name. By default, every clip is driven."""
         source = features_for(settings, pick_device(settings.device))
-        stage: Stage = "imitation" if settings.policy == "imitation" else "trained"
-        learned = settings.policy == stage
-        driver = _parts(settings, stage) if learned else driver_named(settings.policy)
+        learned = settings.policy == settings.stage
+        driver = _parts(settings) if learned else driver_named(settings.policy)
         checkpoint = settings.checkpoint or (BUNDLED if learned else None)
-        snapshot = Snapshot.of(Planner.load(checkpoint, stage)) if checkpoint else None
+        snapshot = Snapshot.of(Planner.load(checkpoint, settings.stage)) if checkpoint else None
         pack = open_suite(settings.suite)
         if checkpoint and learned and not settings.allow_training_scenes:
             _require_unseen(pack, checkpoint)
         clips = np.arange(len(pack)) if clips is None else clips
         if snapshot and learned:
             require_trained_on(snapshot.settings, source, settings)
+            count = settings.candidates or snapshot.settings.candidates
+            settings = settings.model_copy(update={"candidates": count})
         source.require(pack, clips)
         job = Job(pack, clips, driver, settings, settings.seed)
         return cls(job, snapshot, settings.policy, checkpoint, source.signature)
@@ -91,9 +92,9 @@ class Evaluation:
         }
 
 
-def _parts(settings: EvalSettings, stage: Stage) -> Parts:
-    if stage == "imitation":
-        return STAGES[stage]
+def _parts(settings: EvalSettings) -> Parts:
+    if settings.stage == "imitation":
+        return STAGES[settings.stage]
     parts = Parts(settings.chooser, None if settings.generator == "planner" else settings.generator)
     parts.load()
     return parts

@@ -1,6 +1,6 @@
 """The generator: anchors, a scene encoder, and a denoiser that turns them into candidates."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -89,6 +89,9 @@ class DecoderLayer(nn.Module):
 class DiffusionGenerator(nn.Module):
     """DiffusionDrive's: it denoises k-means anchors that carry a little noise."""
 
+    memories: ClassVar[int] = 1
+    """The sets of tokens that each layer attends to in turn."""
+
     layers: Any
     anchors: Float[Tensor, "anchor 8 2"]
     scale: Float[Tensor, "8 2"]
@@ -99,7 +102,7 @@ class DiffusionGenerator(nn.Module):
 
     def __init__(self, encoder: EncoderSettings, settings: GeneratorSettings) -> None:
         super().__init__()
-        width, memories = encoder.width, 3 if settings.kind == "diver" else 1
+        width = encoder.width
         self.settings = settings
         self.diffusion = truncated_diffusion(settings.truncation, settings.denoising_steps)
         self.encoder = SceneEncoder(encoder)
@@ -109,7 +112,7 @@ class DiffusionGenerator(nn.Module):
             _NOISE_LEVELS, width, _weight=torch.zeros(_NOISE_LEVELS, width)
         )
         self.layers = nn.ModuleList(
-            DecoderLayer(width, encoder.heads, memories) for _ in range(settings.layers)
+            DecoderLayer(width, encoder.heads, self.memories) for _ in range(settings.layers)
         )
         self.head = Readout(width, 2 * POINTS + 1)
         nn.init.zeros_(self.head.weight)
@@ -146,11 +149,7 @@ class DiffusionGenerator(nn.Module):
 
     def condition(self, percept: Percept) -> Conditioning:
         scene = self.encoder(percept)
-        if self.settings.kind == "diver":
-            anchors = self.embed_shape(self.anchors.repeat(1, 1, 2).flatten(1))
-            sources = [scene.agents, scene.map, anchors.expand(len(scene.map), -1, -1)]
-        else:
-            sources = [torch.cat([scene.map, scene.agents, scene.navigation], dim=1)]
+        sources = self._sources(scene)
         return Conditioning(percept.seen, scene, [layer.remember(sources) for layer in self.layers])
 
     def denoise(
@@ -198,6 +197,9 @@ class DiffusionGenerator(nn.Module):
 
     def anchors_for(self, samples: Samples) -> Samples:
         return self.anchors[torch.arange(samples.shape[1]) % len(self.anchors)].expand_as(samples)
+
+    def _sources(self, scene: SceneTokens) -> list[Tensor]:
+        return [torch.cat([scene.map, scene.agents, scene.navigation], dim=1)]
 
     def _fit_anchors(self, samples: Tensor, rng: np.random.Generator) -> Tensor:
         return fit_anchors(samples, len(self.anchors), rng)

@@ -4,15 +4,11 @@ import numpy as np
 from jaxtyping import Float
 
 from rad.physics.frames import DT
-from rad.physics.plans import STRIDE, TIMES, Plans
+from rad.physics.plans import STRIDE, TIMES, Plans, stride_lengths
 
 _INTERVAL = STRIDE * DT
 _BISECTIONS = 24
 _WIDEST_OFFSET = 64.0  # m/s^2
-
-
-def stride_lengths(plans: Plans) -> Float[np.ndarray, "batch 8"]:
-    return np.linalg.norm(np.diff(plans, axis=1, prepend=0.0), axis=-1)
 
 
 def retime(

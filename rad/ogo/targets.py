@@ -7,11 +7,11 @@ from rad.bevwarp.observer import ROUTE_SPACING, Observer
 from rad.bevwarp.state import STATE, State, logged_state
 from rad.bevwarp.world import step
 from rad.ogo.config import OgoSettings
-from rad.ogo.retiming import retime, stride_lengths
+from rad.ogo.retiming import retime
 from rad.perception.lookup import on_route
 from rad.physics.frames import DT
 from rad.physics.jit import Records
-from rad.physics.plans import HORIZON, POINTS, Plans
+from rad.physics.plans import HORIZON, POINTS, Plans, stride_lengths
 from rad.scenes.pack import Pack
 
 _LEAST_GAIN = 1.0  # metres; a ratio alone would never get a standing ego going

@@ -9,6 +9,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from rad.bevwarp.grid import Grid
+from rad.bevwarp.warp import cell_centres
 
 Boxes = Float[Tensor, "box 5"]
 """x, y, heading, length and width, in the ego's frame."""
@@ -25,13 +26,8 @@ class Targets(NamedTuple):
     near: Float[Tensor, "batch row column"]
 
 
-def _centres(grid: Grid) -> Float[Tensor, "row column 2"]:
-    rows, columns = (grid.cell * (torch.arange(count) + 0.5) for count in grid.shape)
-    return torch.stack(torch.meshgrid(rows - grid.behind, columns - grid.right, indexing="ij"), -1)
-
-
 def box_targets(views: list[Boxes], grid: Grid) -> Targets:
-    centres, parts = _centres(grid), []
+    centres, parts = cell_centres(grid), []
     for boxes in views:
         boxes = torch.cat([boxes, torch.full((1, 5), 1e3)])  # so that an empty view has a nearest
         distance, nearest = torch.cdist(centres, boxes[:, :2]).min(dim=-1)
@@ -68,6 +64,6 @@ class BoxHead(nn.Sequential):
         values = out[:, 1:].movedim(1, -1)
         heading = torch.atan2(values[..., 3:4], values[..., 2:3]) / 2
         boxes = torch.cat(
-            [_centres(grid) + values[..., :2], heading, _SIZE_UNIT * values[..., 4:]], -1
+            [cell_centres(grid) + values[..., :2], heading, _SIZE_UNIT * values[..., 4:]], -1
         )
         return [each[found] for each, found in zip(boxes, peaks, strict=True)]

@@ -16,6 +16,10 @@ Plan = Float[np.ndarray, "8 2"]
 Plans = Float[np.ndarray, "batch 8 2"]
 
 
+def stride_lengths(plans: Plans) -> Float[np.ndarray, "batch 8"]:
+    return np.linalg.norm(np.diff(plans, axis=1, prepend=0.0), axis=-1)
+
+
 @kernel
 def _knot(plan: Plan, index: int, axis: int) -> float:
     """Point `index` of the plan, counting the origin as 0 and continuing past the end."""

@@ -12,7 +12,7 @@ from rad.bevwarp.grid import Grid
 from rad.bevwarp.observer import Observer
 from rad.errors import RadError
 from rad.evaluation.compare import source_of
-from rad.evaluation.config import SUITE_NAMES
+from rad.evaluation.config import SUITE_NAMES, is_privileged, replaced_parts
 from rad.evaluation.metrics import Rows, Summary
 from rad.evaluation.recording import Episode, read_recording
 from rad.evaluation.results import read_rows, read_summary
@@ -45,12 +45,10 @@ class Evaluated:
 
     @property
     def label(self) -> str:
-        parts = (f"{key}={self.summary[key]}" for key in ("generator", "chooser"))
-        others = [each for each in parts if not each.endswith(("=planner", "=discriminator"))]
-        policy = self.summary["policy"]
+        policy, others = self.summary["policy"], replaced_parts(self.summary)
         name = ", ".join(others) if policy == "trained" and others else policy
         name += ", exact view" * (self.summary["view"] == "exact")
-        return f"{name} (privileged)" if self.summary["chooser"] == "oracle" else name
+        return name + " (privileged)" * is_privileged(policy, self.summary["chooser"])
 
 
 @dataclass(frozen=True)

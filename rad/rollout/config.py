@@ -33,6 +33,8 @@ class PlannerSettings(Settings):
         "discriminator"
     )
     """With none, the most confident candidate is driven."""
+    candidates: Annotated[int, DERIVED] = Field(32, ge=1)
+    """As many as it was trained with."""
     variants: float = Field(0.25, ge=0, lt=1)
     """The least share of candidates that vary the most confident; 0 for diffusion alone."""
     costs: Costs = Costs()
@@ -45,8 +47,8 @@ class PlannerSettings(Settings):
 
 
 class DrivingSettings(Settings):
-    candidates: int = Field(32, ge=1, le=1024)
-    """M, the trajectories proposed at each decision."""
+    candidates: int | None = Field(None, ge=1, le=1024)
+    """M, the trajectories proposed at each decision. By default, as the planner was trained."""
     latch: int = Field(8, ge=1, le=40)
     """Steps for which a chosen trajectory is executed."""
     view: View = "warp"

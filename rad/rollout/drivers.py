@@ -43,7 +43,7 @@ class Parts(NamedTuple):
     def decide(
         self,
         planner: Planner,
-        count: int,
+        count: int | None,
         seen: Observation,
         seeds: Seeds,
         hindsight: tuple[Pack, State],
@@ -65,7 +65,7 @@ STAGES: dict[Stage, Parts] = {
 """How each stage of a planner drives."""
 
 
-def planner_driver(planner: Planner, parts: Parts, count: int) -> Driver:
+def planner_driver(planner: Planner, parts: Parts, count: int | None) -> Driver:
     def drive(observer: Observer, state: State, seeds: Seeds) -> Choice:
         rows = np.minimum(np.arange(len(state) + -len(state) % _BATCH_MULTIPLE), len(state) - 1)
         seen = observer.observe(state[rows])

@@ -14,6 +14,7 @@ from rad.discriminator.network import Discriminator
 from rad.discriminator.rankers import Ranker, Selector
 from rad.discriminator.trunk import Trunk
 from rad.errors import RadError
+from rad.generator.diver import DiverGenerator
 from rad.generator.inertial import InertialGenerator
 from rad.generator.network import Candidates, DiffusionGenerator
 from rad.hardware import fast_products
@@ -26,6 +27,8 @@ from rad.rollout.stored import Stage, opened
 
 Chooser = Literal["discriminator", "sampled", "confidence", "random"]
 """The best by the planner's own scorer, a draw from its softmax, the most confident, or any."""
+
+_GENERATORS = {"resad": InertialGenerator, "diver": DiverGenerator}
 
 
 class Decision(NamedTuple):
@@ -57,7 +60,7 @@ class Planner(nn.Module):
         self.settings = settings
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            kind = InertialGenerator if settings.generator.kind == "resad" else DiffusionGenerator
+            kind = _GENERATORS.get(settings.generator.kind, DiffusionGenerator)
             self.generator = kind(settings.encoder, settings.generator)
             self.discriminator = _scorer(settings)
 
@@ -70,7 +73,7 @@ class Planner(nn.Module):
         self,
         seen: Observation,
         seeds: Seeds | None = None,
-        candidates: int = 32,
+        candidates: int | None = None,
         chooser: Chooser | Scorer = "discriminator",
         generator: Generator | None = None,
         anchors_only: bool = False,
@@ -82,6 +85,7 @@ class Planner(nn.Module):
         """
         seen = seen.checked(self.settings.encoder.grid, self.settings.encoder.features.observed)
         seeds = np.zeros(len(seen.bev), np.uint64) if seeds is None else np.asarray(seeds)
+        candidates = self.settings.candidates if candidates is None else candidates
         if not callable(chooser) and chooser not in get_args(Chooser):
             raise RadError(f"chooser={chooser!r} is unknown. Choose from {get_args(Chooser)}.")
         if candidates < 1 or seeds.shape != seen.speed.shape:

@@ -1,6 +1,5 @@
 """A planner on disk (see docs/formats.md), and the one that comes with the package."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,7 @@ from torch import Tensor
 
 from rad.errors import RadError
 from rad.rollout.config import PlannerSettings
-from rad.storage import nearby, new_folder, read_versioned, write_versioned
+from rad.storage import id_key, nearby, new_folder, read_versioned, write_versioned
 
 VERSION = 1
 
@@ -25,9 +24,7 @@ Weights = dict[str, Tensor]
 
 def scene_keys(ids: Iterable[str]) -> np.ndarray:
     """Scene ids as 64-bit hashes, which is how a planner remembers what it trained on."""
-    return np.frombuffer(
-        b"".join(hashlib.sha256(name.encode()).digest()[:8] for name in ids), "<i8"
-    )
+    return np.fromiter(map(id_key, ids), np.int64)
 
 
 def rounded(weights: Weights) -> Weights:

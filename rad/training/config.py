@@ -94,6 +94,8 @@ class TrainSettings(RunningSettings, DrivingSettings):
     """The training recipe."""
     generator: Literal["rad", "diffusiondrive", "diffusiondrive-v2", "diver", "resad"] = "rad"
     """Whose generator it trains."""
+    candidates: int = Field(32, ge=1, le=1024)
+    """M, the trajectories proposed at each decision."""
     workers: int = Field(2, ge=0, le=1024)
     """Ray rollout workers; 0 runs the same code in this process."""
     learners: int = Field(1, ge=0, le=64)
@@ -152,7 +154,7 @@ class TrainSettings(RunningSettings, DrivingSettings):
                 f"{both} leaves nothing of DiffusionDrive, which is a generator alone. "
                 "Use method=control to imitate with another"
             )
-        if refined and "control" in self.recipe:
+        if "refine" in self.stages and "control" in self.recipe:
             raise ValueError(f"{both}: that method imitates, which would undo that generator's RL")
         if self.generator in ("diffusiondrive-v2", "diver") and refined != self.generator:
             raise ValueError(

@@ -12,8 +12,7 @@ from rad.bevwarp.labels import logged_plans, nearest_agents
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import State, displaced, logged_state
 from rad.generator.losses import Demonstrations
-from rad.ogo.retiming import stride_lengths
-from rad.physics.plans import STRIDE, TIMES, Plans
+from rad.physics.plans import STRIDE, TIMES, Plans, stride_lengths
 from rad.scenes.pack import Pack
 
 # Standard deviations of the perturbation.

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from rad.errors import RadError
 from rad.settings import Settings, dotted
 from rad.storage import read_versioned, remove_drafts, replace_file, require_unused, write_versioned
+from rad.training.config import TrainSettings
 
 VERSION = 1
 
@@ -21,7 +22,9 @@ _FREE = {"out", "workers", "learners", "device", "ray", *_INPUTS}
 
 def identity(settings: Settings) -> dict[str, Any]:
     """The settings that decide a result, by their dotted names."""
-    return dotted(settings.model_dump(mode="json", exclude=_FREE))
+    unused = tuple(settings.unused) if isinstance(settings, TrainSettings) else ()
+    every = dotted(settings.model_dump(mode="json", exclude=_FREE))
+    return {key: value for key, value in every.items() if not key.startswith(unused)}
 
 
 @contextmanager

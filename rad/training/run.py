@@ -70,10 +70,10 @@ def train(settings: TrainSettings) -> Results:
 def run(
     settings: TrainSettings,
     test: dict[str, Clips] | None = None,
-    stages: Sequence[Stage] = tuple(STAGES),
+    evaluated: Sequence[Stage] = tuple(STAGES),
     packs: Path | None = None,
 ) -> Results:
-    """Train, and evaluate these stages. `test` takes the place of the run's own closing clips.
+    """Train, and evaluate. `test` takes the place of the run's own closing clips.
 
     Synthetic packs that fit are taken from the folder `packs`, or else from the run init=.
     """
@@ -118,12 +118,14 @@ def run(
         )
         if not (settings.out / "planner").exists():
             _learn(context)
-        return _evaluate(context, stages)
+        return _evaluate(context, evaluated)
 
 
 def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
     encoder = settings.model.encoder.model_copy(update={"features": features.signature})
-    model = settings.model.model_copy(update={"encoder": encoder})
+    model = settings.model.model_copy(
+        update={"encoder": encoder, "candidates": settings.candidates}
+    )
     if "ranking" in settings.recipe and not settings.ranking.steps:  # it would choose at random
         model = model.model_copy(update={"scorer": None})
     if settings.init is None:
@@ -168,14 +170,15 @@ def _learn(context: Context) -> None:
     imitation = rounded(copy.deepcopy(planner.generator).cpu().state_dict())
     planner.generator.load_state_dict(imitation)
     clips = _rl_clips(context) if settings.stages else []
-    for stage in ("refine", "control"):
-        if stage in settings.stages:
+    for stage in settings.recipe:
+        if stage in ("ranking", "rl"):
+            planner.start_discriminator(stage == "ranking" or settings.grpo.from_generator)
+        if stage not in settings.stages:
+            continue
+        if stage == "rl":
+            train_jointly(context, clips)
+        else:
             train_open_loop(context, stage, clips)
-    planner.start_discriminator(settings.grpo.from_generator or "rl" not in settings.recipe)
-    if "ranking" in settings.stages:
-        train_open_loop(context, "ranking", clips)
-    if "rl" in settings.stages:
-        train_jointly(context, clips)
     save_planner(
         settings.out / "planner",
         planner.settings,

@@ -145,6 +145,19 @@ def test_the_methods_share_what_they_can_of_pre_training_and_shrink_with_the_pre
     assert [arm.trials[0].stage for arm in smoke.arms] == [arm.trials[0].stage for arm in full.arms]
 
 
+def test_folders_are_named_by_all_that_decides_their_weights_and_by_nothing_else(tmp_path):
+    def folders(shared):
+        text = TRAINING.replace("{rl: {steps: 1500}}", f"{{{shared}}}")
+        settings = AblateSettings(out=Path("o"), study=str(study_file(tmp_path, text)), seed=7)
+        design = Design(read_study(settings.study), settings, partial(settings_from, shared=True))
+        assert [each.seed for each in design.generators.values()] == [7]
+        return design.usual_generator, design.featured.trials[0].folder
+
+    usual = folders("")
+    assert folders("ranking.steps: 5") == usual
+    assert not set(folders("preset: smoke")) & set(usual)
+
+
 def test_every_method_runs_to_one_table(tmp_path):
     text = """
     command: train
@@ -165,6 +178,11 @@ def test_every_method_runs_to_one_table(tmp_path):
     kinds = [type(each.discriminator).__name__ for each in planners]
     assert kinds == ["Discriminator", "Ranker", "Selector", "NoneType"]
     assert len(list(tmp_path.glob("out/generator*/planner"))) == 3
+
+    v2 = tmp_path / "out" / rows[2]["folder"] / "seed-0"
+    assert planners[2].decide(rad.observe("safety-512", [0])).scores.shape == (1, 20)
+    few = rad.synth(out=tmp_path / "few", kind="safety", count=1, seed=5)
+    assert rad.evaluate(checkpoint=v2, suite=few, workers=0)["candidates"] == 20
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

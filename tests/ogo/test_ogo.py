@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from rad.bevwarp.state import logged_state
 from rad.bevwarp.world import step
 from rad.ogo.config import OgoSettings
-from rad.ogo.retiming import retime, stride_lengths
+from rad.ogo.retiming import retime
 from rad.ogo.targets import find_targets
-from rad.physics.plans import TIMES
+from rad.physics.plans import TIMES, stride_lengths
 from rad.rollout.episodes import lesson_type
 from tests.worlds import forced_pack, mover, observer
 
