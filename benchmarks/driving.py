@@ -13,12 +13,13 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rad
-from rad.evaluation.intervals import contrast, describe
+from rad.evaluation import repeats
+from rad.evaluation.intervals import contrasted, describe
 from rad.evaluation.metrics import OPEN_LOOP, Rows, summarise
 from rad.evaluation.repeats import pooled
 from rad.evaluation.results import read_rows
 from rad.evaluation.suites import open_suite
-from rad.report.summaries import METRICS, difference, estimate, formatted, ratio
+from rad.report.summaries import METRICS, formatted
 from rad.report.tables import Table
 from rad.scenes.split import write_parts
 
@@ -98,12 +99,25 @@ def markdown(header: list[str], lines: Iterable[list[str]]) -> str:
 
 def levels(arms: dict[str, list[Rows]], first: str, others: tuple[str, ...]) -> str:
     def line(name: str, seeds: list[Rows]) -> list[str]:
-        summary = describe(pooled(seeds))
+        found = repeats.levels(seeds)
         each = " ".join(formatted(summarise(rows)[first]) for rows in seeds)
-        return [name, estimate(summary, first), each, *(formatted(summary[key]) for key in others)]
+        return [
+            name,
+            formatted(*found[first]),
+            each,
+            *(formatted(found[key].value) for key in others),
+        ]
 
     header = ["", f"{METRICS[first]} (95%)", "by seed", *(METRICS[key] for key in others)]
     return markdown(header, (line(*arm) for arm in arms.items()))
+
+
+def ratio(a: list[Rows], b: list[Rows], key: str) -> str:
+    """b / a. The spread between seeds widens the interval of its logarithm."""
+    found = contrasted(pooled(a), pooled(b))[key]
+    by_seed = [summarise(y)[key] / summarise(x)[key] for x, y in zip(a, b, strict=True)]
+    logs = (np.log(each).tolist() for each in (found["ratio"], found["ratio_interval"], by_seed))
+    return formatted(found["ratio"], np.exp(repeats.widened(*logs)).tolist(), ".2f")
 
 
 def pairs(
@@ -113,10 +127,11 @@ def pairs(
     differences: tuple[str, ...],
 ) -> str:
     def line(b: str, a: str, view: str) -> list[str]:
-        found = contrast(*(pooled(arms[_label(arm, view)]) for arm in (a, b)))
+        sides = [arms[_label(arm, view)] for arm in (a, b)]
+        changes = repeats.changes(*sides)
         cells = [
-            *(ratio(found[key]) for key in ratios),
-            *(difference(found[key]) for key in differences),
+            *(ratio(*sides, key) for key in ratios),
+            *(formatted(*changes[key], "+.3f") for key in differences),
         ]
         return [_label(f"{b} against {a}", view), *cells]
 

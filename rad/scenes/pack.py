@@ -4,7 +4,7 @@ import hashlib
 import json
 import mmap
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -127,7 +127,7 @@ class Pack:
                     page = start - start % mmap.PAGESIZE
                     self._maps[name].madvise(mmap.MADV_WILLNEED, page, end - page)
 
-    def select(self, clips: Int[np.ndarray, " clip"]) -> Iterator[CutScene]:
+    def select(self, clips: Sequence[int] | Int[np.ndarray, " clip"]) -> Iterator[CutScene]:
         """The scenes of these clips, each holding only those clips, to write to another pack."""
         clips = np.unique(clips)
         tables, rows = self.tables, self.tables.clips
