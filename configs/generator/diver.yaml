@@ -2,4 +2,4 @@
 generator: diver
 model:
   generator: {kind: diver, anchors: 20, layers: 2, auxiliary: true, references: 5}
-refine: {recipe: diver, noise: additive}
+refine: {recipe: diver, noise: additive, weight: 10}

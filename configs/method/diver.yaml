@@ -5,4 +5,4 @@ defaults:
 method: diver
 candidates: 20
 model: {scorer: null, variants: 0}
-refine: {recipe: diver, noise: additive}
+refine: {recipe: diver, noise: additive, weight: 10}

@@ -20,6 +20,8 @@ _LEAST_SPREAD = 1e-4
 
 ByChain = Float[np.ndarray, "batch chain"]
 """Chains cycle through the anchors, `group` times."""
+Travel = Float[Tensor, "batch chain 8 2"]
+"""From where the ego stands, along and across the route, in the units of exploration."""
 
 
 class Chains(NamedTuple):
@@ -29,17 +31,14 @@ class Chains(NamedTuple):
     """Of every layer at every step, as residuals in metres."""
 
 
-def explored(
-    mean: Samples, standing: Samples, settings: RefineSettings, rng: torch.Generator
-) -> Samples:
-    """`standing` is the sample of an ego that stays where it is, from which plans are stretched."""
+def explored(mean: Travel, settings: RefineSettings, rng: torch.Generator) -> Travel:
     additive = settings.noise == "additive"
     shape = mean.shape if additive else (*mean.shape[:2], 1, 2)
     noise = settings.spread * torch.randn(shape, generator=rng).to(mean.device)
-    return mean + (noise if additive else noise * (mean - standing))
+    return mean + (noise if additive else noise * mean)
 
 
-def log_probability(sample: Samples, mean: Samples, spread: float) -> Float[Tensor, "batch chain"]:
+def log_probability(sample: Travel, mean: Travel, spread: float) -> Float[Tensor, "batch chain"]:
     sigma = max(spread, _LEAST_SIGMA)
     each = -(((sample - mean) / sigma) ** 2) / 2 - math.log(sigma * math.sqrt(2 * math.pi))
     return each.sum((-2, -1))
@@ -48,14 +47,17 @@ def log_probability(sample: Samples, mean: Samples, spread: float) -> Float[Tens
 def explore(
     generator: DiffusionGenerator,
     given: Conditioning,
+    units: Float[Tensor, "*point 2"],
     settings: RefineSettings,
     rng: torch.Generator,
 ) -> Chains:
+    """Noise is added, and its probability taken, in `units` of so many metres."""
     guesses: list[Tensor] = []
     scale, log_probabilities = generator.scale, []
     shape = len(given.seen.speed), settings.group * len(generator.anchors), *scale.shape
     noise = torch.randn(shape, generator=rng).to(scale.device)
     anchors, standing = generator.anchors_for(noise), -coasted(given.seen)[:, None] / scale
+    to_units = scale / units
 
     def denoise(noisy: Samples, timesteps: Tensor) -> tuple[Samples, Tensor]:
         layers = generator.denoise(given, anchors, noisy, timesteps)
@@ -63,9 +65,10 @@ def explore(
         return layers[-1]
 
     def step_from(mean: Samples) -> Samples:
-        sample = explored(mean.detach(), standing, settings, rng)
-        log_probabilities.append(log_probability(sample, mean, settings.spread))
-        return sample
+        travel = (mean - standing) * to_units
+        sample = explored(travel.detach(), settings, rng)
+        log_probabilities.append(log_probability(sample, travel, settings.spread))
+        return sample / to_units + standing
 
     diffusion = truncated_diffusion(generator.settings.truncation, settings.chain)
     samples, _ = diffusion.sample(anchors, noise, denoise, step_from)

@@ -15,7 +15,7 @@ class RefineSettings(Settings):
     """Scenes in each step."""
     learning_rate: float = Field(5e-4, gt=0, le=1)
     """At its peak."""
-    weight: float = Field(10.0, ge=0)
+    weight: float = Field(30.0, ge=0)
     """Of the policy gradient, beside imitation."""
     group: int = Field(4, ge=2, le=64)
     """Denoising chains from each anchor."""

@@ -76,7 +76,7 @@ def diver_terms(
     rng: torch.Generator,
 ) -> dict[str, Tensor]:
     given = generator.observe(batch.seen)
-    chains = explore(generator, given, settings, rng)
+    chains = explore(generator, given, generator.scale, settings, rng)
     plans = chains.plans.cpu().numpy()
     rewards = rewards_of(
         plans,

@@ -13,6 +13,9 @@ from rad.refine.chains import ByChain, explore, reinforce, standardised
 from rad.refine.config import RefineSettings
 
 _WHILE_GAINING = 0.1
+# Metres, along and across. In the generator's own units, a stretch moves the first point most, and
+# that point would rule the gradient.
+_UNITS = 50.0, 20.0
 
 
 def truncated(
@@ -43,7 +46,7 @@ def v2_terms(
     rng: torch.Generator,
 ) -> dict[str, Tensor]:
     given = generator.observe(batch.seen)
-    chains = explore(generator, given, settings, rng)
+    chains = explore(generator, given, generator.scale.new_tensor(_UNITS), settings, rng)
     plans = torch.cat([batch.plans[:, None], chains.plans], dim=1)
     scores = subscores(batch.pack, batch.state, plans.cpu().numpy()).scores
     earned = pdms(scores) if settings.reward == "pdms" else epdms(scores, scores[:, :1])

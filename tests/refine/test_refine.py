@@ -13,12 +13,12 @@ from rad.refine.v2 import adaptive_imitation, truncated
 
 
 def test_multiplicative_noise_stretches_a_whole_plan_and_additive_moves_each_point():
-    mean, standing = torch.rand(1, 4000, 8, 2), -1 - torch.rand(1, 1, 8, 2)
+    mean = 1 + torch.rand(1, 4000, 8, 2)
 
     def noisy(**settings):
-        return explored(mean, standing, RefineSettings(**settings), torch.Generator())
+        return explored(mean, RefineSettings(**settings), torch.Generator())
 
-    factors = (noisy() - standing) / (mean - standing)
+    factors = noisy() / mean
     assert (factors - factors[:, :, :1]).abs().max() < 1e-5
     np.testing.assert_allclose(np.cov(factors[0, :, 0].T) / 0.04**2, np.eye(2), atol=0.1)
     moves = (noisy(noise="additive") - mean)[0].flatten(1)

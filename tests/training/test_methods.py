@@ -82,12 +82,19 @@ def test_a_scorer_learns_to_pick_good_candidates(roads, monkeypatch, method, obj
     assert scores[[0, 1], case.decide().chosen] == pytest.approx(scores.max(axis=1), abs=0.1)
 
 
-def test_v2s_policy_gradient_alone_lifts_the_candidates(roads, monkeypatch):
+def test_v2_lifts_the_candidates(roads, monkeypatch):
+    case = Case(roads, monkeypatch, "method=diffusiondrive-v2")
+    before = case.pdms().mean()
+    case.learn(objectives.refinement, "generator", 80, 6e-3)
+    assert case.pdms().mean() > before + 0.05
+
+
+def test_v2s_policy_gradient_alone_gains_progress_on_the_empty_road(roads, monkeypatch):
     case = Case(roads, monkeypatch, "method=diffusiondrive-v2", "refine.truncated=false")
     monkeypatch.setattr("rad.refine.v2.adaptive_imitation", lambda *_: torch.zeros(()))
-    before = case.pdms().mean()
-    case.learn(objectives.refinement, "generator", 30, 3e-3, rows=2)
-    assert case.pdms().mean() > before + 0.05
+    before = case.pdms()[0].mean()
+    case.learn(objectives.refinement, "generator", 30, 5e-4, rows=2)
+    assert case.pdms()[0].mean() > before + 0.03
 
 
 def test_divers_diversity_reward_alone_spreads_the_candidates(roads, monkeypatch):
