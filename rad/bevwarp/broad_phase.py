@@ -54,18 +54,24 @@ def enclosing(sweep: Sweep, frame: Frame) -> Box:
 
 
 @kernel
-def _may_enter(agent: Record, track: Records, area: Box) -> bool:
+def swept(agent: Record, track: Records, frame: Frame) -> Box:
+    """A box, turned like `frame`, around every sighting of an agent. It needs one or more."""
     sweep = NO_SWEEP
     for step in range(len(track)):
-        sample = track[step]
-        if not sample.valid:
-            continue
-        if sweep.along == 0:  # the first sighting, which is enough for most agents
+        if track[step].valid:
+            sweep = widened(sweep, frame, agent_box(agent, track[step]))
+    return enclosing(sweep, frame)
+
+
+@kernel
+def _may_enter(agent: Record, track: Records, area: Box) -> bool:
+    for step in range(len(track)):
+        first = track[step]
+        if first.valid:  # which is enough to rule out most agents
             reach = (agent.length + agent.width) / 2 + CATCH_UP * agent.stride * (len(track) - step)
-            if distance_to(area, wide(sample.x), wide(sample.y)) > reach:
-                return False
-        sweep = widened(sweep, area.frame, agent_box(agent, sample))
-    return sweep.along > 0 and overlap(area, enclosing(sweep, area.frame))
+            within = distance_to(area, wide(first.x), wide(first.y)) <= reach
+            return within and overlap(area, swept(agent, track, area.frame))
+    return False
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float32, Int
 
-from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, enclosing, segments_near, widened
+from rad.bevwarp.broad_phase import NO_SWEEP, agents_near, enclosing, segments_near, swept, widened
 from rad.bevwarp.comfort import feel, recall
 from rad.bevwarp.pdms import Feelings, Score
 from rad.bevwarp.rewards import LEAST_PROGRESS
@@ -53,11 +53,14 @@ class _Room(NamedTuple):
     """A _POSE by plan and step."""
     egos: State
     agents: Int[np.ndarray, " agent"]
+    sweeps: Float[np.ndarray, "agent 4"]
+    """The centre and half sizes of the box that each of those sweeps."""
     lanes: Records
     edges: Records
     """Near any of an episode's plans."""
     own_edges: Records
     """Near one."""
+    own_agents: Int[np.ndarray, " agent"]
 
 
 def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8 2"]) -> Subscores:
@@ -74,7 +77,9 @@ def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8
         np.empty((shape[1], HORIZON + 1), _POSE),
         np.empty(2, STATE),
         np.empty(MAX_AGENTS, np.int64),
+        np.empty((MAX_AGENTS, 4)),
         *np.empty((3, most), SEGMENT),
+        np.empty(MAX_AGENTS, np.int64),
     )
     plans = np.ascontiguousarray(plans, np.float32)
     _score_all(pack.tables, np.ascontiguousarray(state), plans, *found, room)
@@ -169,8 +174,13 @@ def _no_collision(clip: ClipView, ego: Record, path: Records, other: int, left_r
 @kernel
 def _threatens(path: Records, own: Record, agent: Record, log: Records) -> bool:
     """Whether the ego, held at its speed, first meets the agent while that is ahead of it."""
+    sizes = (own.length + own.width + agent.length + agent.width) / 2
     for k in range(len(path) - _LOOK_AHEAD):
         pose, body = path[k], _body(path[k], own)
+        x, y = local_from_world(body.frame, wide(log[k].x), wide(log[k].y))
+        reach = sizes + agent.stride * _LOOK_AHEAD
+        if log[k].valid and max(abs(y), -x, x - pose.speed * _LOOK_AHEAD * DT) > reach:
+            continue
         for ahead in range(0, _LOOK_AHEAD + 1, _LOOK_EVERY):
             if _overlaps(moved(body, pose.speed * ahead * DT), pose.z, agent, log[k + ahead]):
                 moving = pose.speed > _STANDING and k + ahead > 0
@@ -212,6 +222,19 @@ def _covered(paths: Records, agent: Record) -> Box:
 
 
 @kernel
+def _agents_within(room: _Room, count: int, area: Box) -> int:
+    """List in `own_agents` those of the first `count` whose sweeps touch `area`."""
+    found = 0
+    for n in range(count):
+        box = room.sweeps[n]
+        frame = Frame(box[0], box[1], area.frame.cos, area.frame.sin)
+        if overlap(area, Box(frame, box[2], box[3])):
+            room.own_agents[found] = room.agents[n]
+            found += 1
+    return found
+
+
+@kernel
 def _score_all(
     pack: PackTables,
     state: State,
@@ -230,14 +253,20 @@ def _score_all(
 
         steps, area = _logged_steps(log, start.step), _covered(room.paths, own)
         last, wider = start.step + steps, _grown(area, HALF_LANE)
-        near = room.agents[: agents_near(scene, clip.ego, start.step, last, area, room.agents)]
+        count = agents_near(scene, clip.ego, start.step, last, area, room.agents)
+        for n, j in enumerate(room.agents[:count]):
+            box = swept(scene.agents[j], scene.samples[j, start.step : last + 1], area.frame)
+            for k, each in enumerate((box.frame.x, box.frame.y, box.half_length, box.half_width)):
+                room.sweeps[n, k] = each
         lanes = room.lanes[: segments_near(scene.lanes, wider, room.lanes)]
         edges = room.edges[: segments_near(scene.edges, area, room.edges)]
         expert = logged_arc(log, clip.route, start.step, last, start.arc) - start.arc
 
         for m in range(plans.shape[1]):
             path, row, no_collision = room.paths[m][: steps + 1], scores[i, m], 1.0
-            close = segments_near(edges, _covered(room.paths[m : m + 1], own), room.own_edges)
+            own_area = _covered(room.paths[m : m + 1], own)
+            near = room.own_agents[: _agents_within(room, count, own_area)]
+            close = segments_near(edges, own_area, room.own_edges)
             left_road = _meet_road(clip, room.paths[m], lanes, room.own_edges[:close], row)
             for k in range(1, len(path) if len(scene.signals) else 0):
                 before, body = _body(path[k - 1], own), _body(path[k], own)
