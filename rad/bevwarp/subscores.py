@@ -55,12 +55,13 @@ class _Room(NamedTuple):
     agents: Int[np.ndarray, " agent"]
     sweeps: Float[np.ndarray, "agent 4"]
     """The centre and half sizes of the box that each of those sweeps."""
+    own_agents: Int[np.ndarray, " agent"]
+    """Near one plan."""
     lanes: Records
     edges: Records
     """Near any of an episode's plans."""
     own_edges: Records
     """Near one."""
-    own_agents: Int[np.ndarray, " agent"]
 
 
 def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8 2"]) -> Subscores:
@@ -78,8 +79,8 @@ def subscores(pack: Pack, state: State, plans: Float[np.ndarray, "episode plan 8
         np.empty(2, STATE),
         np.empty(MAX_AGENTS, np.int64),
         np.empty((MAX_AGENTS, 4)),
-        *np.empty((3, most), SEGMENT),
         np.empty(MAX_AGENTS, np.int64),
+        *np.empty((3, most), SEGMENT),
     )
     plans = np.ascontiguousarray(plans, np.float32)
     _score_all(pack.tables, np.ascontiguousarray(state), plans, *found, room)
