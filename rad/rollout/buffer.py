@@ -42,7 +42,9 @@ class Buffer:
         return 1 - np.concatenate(passed).mean()
 
     def decisions(self) -> Records:
-        return np.concatenate(self.batches)
+        # As bytes: NumPy copies records field by field, which takes five times as long.
+        joined = np.concatenate([rows.view(np.uint8) for rows in self.batches])
+        return joined.view(self.batches[0].dtype)
 
 
 def draw(rows: Records, count: int, rng: np.random.Generator) -> Records:
