@@ -2,9 +2,6 @@
 
 import argparse
 import json
-import os
-import platform
-import re
 import statistics
 import sys
 import tempfile
@@ -12,10 +9,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
-
 from benchmarks import closed_loop, commands, inputs, scaling, simulator
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, machine
 from benchmarks.peer import highway_steps_per_second
 from rad.rollout.jobs import Snapshot
 from rad.rollout.planner import Planner
@@ -98,17 +93,12 @@ def main() -> None:
                 print(f"{row.work}: {row.value:,.2f} {row.unit}", file=sys.stderr)
 
     peer = statistics.median(peers)
-    cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [
-        platform.machine()
-    ]
-    machine = f"{cpu[0]}, {len(os.sched_getaffinity(0))} cores, "
-    machine += f"Python {platform.python_version()}, torch {torch.__version__}"
     spread = f"median of {len(peers)}, from {min(peers):.0f} to {max(peers):.0f}"
-    print(f"{machine}.\nhighway-env: {peer:.0f} steps/s ({spread}).\n")
+    print(f"{machine()}.\nhighway-env: {peer:.0f} steps/s ({spread}).\n")
     print("| work | measured | target | margin | note |\n|---|---|---|---|---|")
     print(*(line(row, peer) for row in rows), sep="\n")
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
-    result = {"machine": machine, "highway_env": peers, "rows": [asdict(row) for row in rows]}
+    result = {"machine": machine(), "highway_env": peers, "rows": [asdict(row) for row in rows]}
     arguments.json.write_text(json.dumps(result, indent=2) + "\n")
 
 

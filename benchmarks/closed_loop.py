@@ -10,7 +10,7 @@ import psutil
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.measuring import Row, median_seconds, seconds
+from benchmarks.measuring import ROUNDS, Row, median_seconds, seconds
 from rad.bevwarp.observer import Observer
 from rad.bevwarp.state import logged_state
 from rad.cluster.config import PlaceSettings
@@ -49,13 +49,14 @@ class Drive:
         return float(np.mean(self._steps))
 
 
-def _rates(*drives: Drive) -> list[float]:
-    return [drive.steps / time for time, drive in zip(median_seconds(*drives), drives, strict=True)]
+def rates(*drives: Drive, rounds: int = ROUNDS) -> list[float]:
+    times = median_seconds(*drives, rounds=rounds)
+    return [drive.steps / time for time, drive in zip(times, drives, strict=True)]
 
 
 def in_process(name: str, pack: Pack, snapshot: Snapshot) -> Iterator[Row]:
     with start_workers(PlaceSettings(device="cpu")) as workers:
-        rate, reactive = _rates(
+        rate, reactive = rates(
             Drive(workers, pack, snapshot), Drive(workers, pack, snapshot, "reactive")
         )
     yield Row(f"closed loop in one process, {name}", rate, "steps/s", 150, against_peer=True)
@@ -124,14 +125,14 @@ def on_ray(packs: dict[str, Pack], large: Pack, snapshot: Snapshot) -> Iterator[
         start_workers(PlaceSettings(workers=2, device="cpu")) as two,
     ):
         for name, pack in packs.items():
-            alone, together = _rates(Drive(one, pack, snapshot), Drive(two, pack, snapshot))
+            alone, together = rates(Drive(one, pack, snapshot), Drive(two, pack, snapshot))
             yield Row(
                 f"closed loop on 2 Ray workers, {name}", together, "steps/s", 150, against_peer=True
             )
             yield Row(f"2 Ray workers against 1, {name}", together / alone, "x", 1.7)
 
         before = _private_megabytes()
-        usual, big = _rates(Drive(two, packs["synthetic"], snapshot), Drive(two, large, snapshot))
+        usual, big = rates(Drive(two, packs["synthetic"], snapshot), Drive(two, large, snapshot))
         after, label = _private_megabytes(), f"pack of {len(large):,} clips"
     yield Row(
         f"{label}: opening",

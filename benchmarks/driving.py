@@ -5,7 +5,7 @@ Finished runs and evaluations in --out are kept, and an unfinished run resumes.
 
 import argparse
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rad
+from benchmarks.measuring import markdown
 from rad.evaluation import repeats
 from rad.evaluation.intervals import contrasted, describe
 from rad.evaluation.metrics import OPEN_LOOP, Rows, summarise
@@ -20,7 +21,6 @@ from rad.evaluation.repeats import pooled
 from rad.evaluation.results import read_rows
 from rad.evaluation.suites import open_suite
 from rad.report.summaries import METRICS, formatted
-from rad.report.tables import Table
 from rad.scenes.split import write_parts
 
 SEEDS = (0, 1, 2)
@@ -91,10 +91,6 @@ class Study:
 
 def _label(arm: str, view: str) -> str:
     return arm if view == "warp" else f"{arm}, exact"
-
-
-def markdown(header: list[str], lines: Iterable[list[str]]) -> str:
-    return Table(header, list(lines)).markdown()
 
 
 def levels(arms: dict[str, list[Rows]], first: str, others: tuple[str, ...]) -> str:

@@ -1,12 +1,20 @@
 """Timing, and the rows of the table."""
 
+import platform
+import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import torch
+
+from rad.cores import cores
+from rad.report.tables import Table
 
 ROUNDS = 5
 
@@ -42,3 +50,15 @@ def rad_command(*words: object) -> None:
     )
     if done.returncode:
         raise RuntimeError(done.stderr)
+
+
+def machine() -> str:
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (
+        f"{names[0] if names else platform.machine()}, {cores()} cores, "
+        f"Python {platform.python_version()}, torch {torch.__version__}"
+    )
+
+
+def markdown(header: list[str], lines: Iterable[list[str]]) -> str:
+    return Table(header, list(lines)).markdown()
