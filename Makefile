@@ -1,12 +1,12 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test lint bench results endurance
 
 install: .venv/.installed
 
-.venv/.installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/.installed: setup.cfg constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,bench]'
 	touch $@
 

@@ -8,8 +8,8 @@ RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 def cores() -> int:
     """Those that this process may use. Ray tells a task its share by OMP_NUM_THREADS."""
-    owned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    owned = os.process_cpu_count() or 1
     share = os.environ.get("OMP_NUM_THREADS", "")
     if share == "1" and RAY_JOB in os.environ:  # Ray gives a job's driver that, unasked
         share = ""
-    return max(min(owned or 1, int(share)), 1) if share.isdecimal() else owned or 1
+    return max(min(owned, int(share)), 1) if share.isdecimal() else owned

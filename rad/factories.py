@@ -6,19 +6,17 @@ import re
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from rad.errors import RadError
 
 FACTORY = re.compile(r"[\w.]+:\w+")
 
 
-Made = TypeVar("Made")
-
 _caches: list[Any] = []
 
 
-def once_a_command(make: Callable[..., Made]) -> Callable[..., Made]:
+def once_a_command[Made](make: Callable[..., Made]) -> Callable[..., Made]:
     """Cache what a factory makes. The next command calls it again: its weights may be new."""
     _caches.append(cached := cache(make))
     return cached

@@ -1,5 +1,5 @@
 # From a clone:  docker build -f configs/cluster/Dockerfile -t rad .
-FROM python:3.11.7-slim
+FROM python:3.14.8-slim
 
 # KubeRay's health probes use wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

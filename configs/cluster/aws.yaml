@@ -40,7 +40,7 @@ rsync_exclude: [.git, .venv, runs]
 # These replace Ray's own, which install a nightly build. uv gives every node the same Python.
 setup_commands:
   - python3 -m pip install --quiet --user uv
-  - test -d ~/rad-env || python3 -m uv venv --python 3.11.7 ~/rad-env
+  - test -d ~/rad-env || python3 -m uv venv --python 3.14.8 ~/rad-env
   - python3 -m uv pip install --python ~/rad-env --constraint ~/rad/constraints.txt ~/rad boto3
   - grep -q rad-env ~/.bashrc || echo 'source ~/rad-env/bin/activate' >> ~/.bashrc
 head_setup_commands: []

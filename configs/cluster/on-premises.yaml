@@ -19,7 +19,7 @@ rsync_exclude: [.git, .venv, runs]
 # uv gives every machine the same Python. Each needs python3 with its venv module.
 setup_commands:
   - test -x ~/rad-uv/bin/uv || (python3 -m venv ~/rad-uv && ~/rad-uv/bin/pip install --quiet uv)
-  - test -d ~/rad-env || ~/rad-uv/bin/uv venv --python 3.11.7 ~/rad-env
+  - test -d ~/rad-env || ~/rad-uv/bin/uv venv --python 3.14.8 ~/rad-env
   - ~/rad-uv/bin/uv pip install --python ~/rad-env --constraint ~/rad/constraints.txt ~/rad
   - grep -q rad-env ~/.bashrc || echo 'source ~/rad-env/bin/activate' >> ~/.bashrc
 

@@ -54,7 +54,9 @@ def findings_of(
             each for each in design.arms if each.reference and each.factor == arm.factor
         )
         return Finding(
-            arm, found, merged([*map(changes, rows(reference.trials), rows(arm.trials))])
+            arm,
+            found,
+            merged([*map(changes, rows(reference.trials), rows(arm.trials), strict=True)]),
         )
 
     return [*map(finding, design.arms)]

@@ -49,7 +49,7 @@ class Grid(Settings):
     def centre(self) -> tuple[float, float]:
         return (self.ahead - self.behind) / 2, (self.left - self.right) / 2
 
-    def reference(self) -> "Grid":
+    def reference(self) -> Grid:
         """The larger grid that is logged, so that the border does not show where the logged ego is.
 
         Egos fall behind the log more than they get ahead of it or stray from it.

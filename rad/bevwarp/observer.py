@@ -42,7 +42,7 @@ class Observation(NamedTuple):
     speed_limit: Float[Tensor, " batch"]
     """In m/s, or 0 if unknown."""
 
-    def checked(self, grid: Grid, channels: int) -> "Observation":
+    def checked(self, grid: Grid, channels: int) -> Observation:
         """As float32 tensors, refusing shapes that do not fit the grid or one another."""
         parts = [torch.as_tensor(part, dtype=torch.float32) for part in self]
         rows = (channels, *grid.shape), (ROUTE_POINTS, 2), (), (), (2,), ()
@@ -54,7 +54,7 @@ class Observation(NamedTuple):
                 )
         return Observation(*parts)
 
-    def mirrored(self) -> "Observation":
+    def mirrored(self) -> Observation:
         """With left and right swapped. The grid must reach as far to each side."""
         return self._replace(bev=self.bev.flip(-1), route=mirrored(self.route), slip=-self.slip)
 

@@ -1,7 +1,6 @@
 """NAVSIM's PDMS and EPDMS, from the sub-scores of `rad.bevwarp.subscores`."""
 
 from enum import IntEnum
-from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -10,7 +9,6 @@ from torch import Tensor
 from rad.physics.frames import DT
 from rad.physics.plans import STRIDE
 
-Array = TypeVar("Array", np.ndarray, Tensor)
 Feelings = Float[np.ndarray, "*plan step 3"]
 """Smoothed forward acceleration, lateral acceleration and yaw rate."""
 
@@ -36,7 +34,7 @@ class Score(IntEnum):
 PDMS_SCORES = Score.COMFORT + 1
 
 
-def pdms(scores: Array) -> Array:
+def pdms[Array: (np.ndarray, Tensor)](scores: Array) -> Array:
     """Over the last axis. Given chances of independent sub-scores, it is their expectation."""
     of = {each: scores[..., each] for each in Score if each < PDMS_SCORES}
     mean = (5 * of[Score.PROGRESS] + 5 * of[Score.TTC] + 2 * of[Score.COMFORT]) / 12

@@ -1,7 +1,6 @@
 """The simulator's state: one record per episode, holding the ego and its results so far."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from jaxtyping import Complex, Float, Int
@@ -48,7 +47,7 @@ STATE = record(
     reactive="?",
     delays=f"({MOST_DELAYED},4)f4",
 )
-State: TypeAlias = Records
+type State = Records
 """An array of STATE."""
 
 FAULTS = ("collided", "offroad", "offroute", "ran_red")

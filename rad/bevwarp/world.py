@@ -152,7 +152,8 @@ def in_traffic(
         car = advance(car, HALF_WHEELBASE * agent.length, controls[k, 0], controls[k, 1])
     if copied:
         carry_on(log, samples, ego, end, last)
-    return with_samples(clip, samples if copied else log)
+        log = samples  # Numba then types both as read-only, so every path returns one type
+    return with_samples(clip, log)
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Whole pieces of work, such as training runs, as Ray tasks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import ray
 from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
@@ -9,13 +8,10 @@ from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
 from rad.cluster.remote import gpu_share, granted_device, naming_the_node, result_of
 from rad.errors import RadError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _RETRIES = 10  # after its process or its node has died
 
 
-def ray_tasks(
+def ray_tasks[Item, Result](
     work: Callable[[Item, str], Result], items: Sequence[Item], at_once: int, device: str
 ) -> Iterator[Result]:
     """`work` of each item and a device, as they finish. Each has one core, and a fresh process."""

@@ -66,7 +66,7 @@ def read_recording(folder: Path) -> dict[int, Episode]:
             for name in Episode._fields
             for per in ["steps" if name in ("trace", "faults", "delayed") else "decisions"]
         )
-        return dict(zip(tensors["clips"].tolist(), map(Episode, *parts), strict=True))
+        return dict(zip(tensors["clips"].tolist(), map(Episode, *parts, strict=True), strict=True))
     except (SafetensorError, KeyError, OSError) as error:
         raise RadError(
             f"{folder / _FILE} is missing or damaged ({error}). Restore it or evaluate again."

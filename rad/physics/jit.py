@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from rad.storage import CACHE
 
-Record: TypeAlias = Any
+type Record = Any
 """One row of a structured array. Inside a kernel its fields are attributes."""
-Records: TypeAlias = NDArray[Any]
+type Records = NDArray[Any]
 """A structured array."""
 wide: Callable[[Any], float] = np.float64
 """Tables hold float32, and kernels compute in float64."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _ROOT = Path(__file__).parents[2]
 _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or CACHE)
 
@@ -39,7 +38,7 @@ def _digest(module: str) -> str:
     return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use and cache on disk.
 
     Kernels cannot allocate or return arrays to Python: the caller passes in what they write to.
@@ -54,6 +53,6 @@ def kernel(function: _Function) -> _Function:
         compile_ = numba.njit(
             cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False
         )
-        return cast(_Function, compile_(function))
+        return cast(Function, compile_(function))
     finally:
         numba.config.CACHE_DIR = usual

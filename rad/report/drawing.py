@@ -149,7 +149,7 @@ def _take(
         span = np.stack([marked, np.full_like(marked, _ALWAYS[1])], axis=1)
         layers.append(_lines(10, _points(rings), 0.35, FAILURE)._replace(span=span))
     camera = _points(places + _LEAD * np.exp(1j * angle[: len(places)]))
-    captions = list(map(_caption, episode.scores, episode.chosen))
+    captions = list(map(_caption, episode.scores, episode.chosen, strict=True))
     return Take(
         label,
         verdict,

@@ -34,7 +34,9 @@ class Table(NamedTuple):
         first, *widths = (max(2, *map(len, column)) for column in zip(*rows, strict=True))
         rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
         return "\n".join(
-            "| " + " | ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) + " |"
+            "| "
+            + " | ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths, strict=True)])
+            + " |"
             for row in rows
         )
 

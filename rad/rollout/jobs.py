@@ -67,7 +67,7 @@ class Job:
     scatter: float = 0.0
     moment: int | None = None
 
-    def chunks(self) -> Iterator["Job"]:
+    def chunks(self) -> Iterator[Job]:
         size = max(CHUNK // self.group, 1)
         for first in range(0, len(self.clips), size):
             yield replace(self, clips=self.clips[first : first + size])

@@ -91,11 +91,11 @@ class Pack:
         except (KeyError, TypeError) as error:
             raise self._damaged("pack.json") from error
         self._maps: dict[str, mmap.mmap] = {}
-        self.tables = PackTables(*map(self._map, PackTables._fields, _TYPES, rows))
+        self.tables = PackTables(*map(self._map, PackTables._fields, _TYPES, rows, strict=True))
         if not len(self):
             raise RadError(f"{path} holds no clips. Make it again from logs that have some.")
 
-    def __reduce__(self) -> tuple[type["Pack"], tuple[Path, bool]]:
+    def __reduce__(self) -> tuple[type[Pack], tuple[Path, bool]]:
         """Another process opens it again."""
         return Pack, (self.path, self.sendable)
 

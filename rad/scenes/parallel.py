@@ -5,18 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from joblib import Parallel, delayed
 
 from rad.console import progress
 from rad.cores import cores
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def each_made(
+def each_made[Item, Result](
     make: Callable[[Item], Result], items: Sequence[Item], alone: int, label: str, unit: str
 ) -> Iterator[Result]:
     """`make` of each item, with a progress bar.

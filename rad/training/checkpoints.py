@@ -94,7 +94,7 @@ def _read(file: Path) -> tuple[int, dict[str, Tensor]] | None:
         if version > VERSION:
             raise RadError(f"{file} is a checkpoint of version {version}. Upgrade rad.")
         return (step, tensors) if metadata["checksum"] == str(_checksum(step, tensors)) else None
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         return None
 
 

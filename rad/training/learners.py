@@ -30,7 +30,7 @@ class Step(NamedTuple):
     """How far through the schedule, from 0 to 1."""
     shard: int = SHARD
 
-    def share(self, device: torch.device, learners: int = 1) -> list["Share"]:
+    def share(self, device: torch.device, learners: int = 1) -> list[Share]:
         """Cut into even shards: small ones for a CPU's threads, or one for each GPU."""
         count = (
             math.ceil(len(self.rows) / self.shard)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,7 +15,6 @@ from rad.hardware import fast_products
 from rad.perception.layers import Readout
 from rad.training.muon import muon_update
 
-Shard = TypeVar("Shard")
 Scalars = dict[str, float]
 
 _DECAY = 0.02
@@ -51,7 +49,7 @@ class Optimiser:
             others, learning_rate, betas=(0.9, 0.98), weight_decay=_DECAY, fused=True
         )
 
-    def step(
+    def step[Shard](
         self,
         terms: Callable[[Shard], dict[str, Tensor]],
         shards: Sequence[Shard],

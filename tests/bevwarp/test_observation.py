@@ -185,7 +185,7 @@ def test_logged_futures_cannot_reach_the_planner(tmp_path, view):
         return observer(pack, view).observe(state)
 
     untouched = seen(STEPS)
-    assert all(map(torch.equal, seen(now + 1), untouched))
+    assert all(map(torch.equal, seen(now + 1), untouched, strict=True))
     assert not torch.equal(seen(now).bev, untouched.bev)
 
 

@@ -27,7 +27,7 @@ def test_rays_validator_accepts_the_file_and_adds_nothing_unsafe(name):
 
 
 def test_a_jobs_driver_is_not_held_to_one_thread(monkeypatch):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(6))
+    monkeypatch.setattr("os.process_cpu_count", lambda: 6)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert cores() == 1
     monkeypatch.setenv(RAY_JOB, "{}")
