@@ -3,6 +3,6 @@
 defaults:
   - override /generator: diffusiondrive-v2
 method: diffusiondrive-v2
-candidates: 20
+candidates: ${model.generator.anchors}
 model: {scorer: selector, variants: 0}
 refine: {recipe: diffusiondrive-v2}

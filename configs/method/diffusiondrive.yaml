@@ -3,5 +3,5 @@
 defaults:
   - override /generator: diffusiondrive
 method: diffusiondrive
-candidates: 20
+candidates: ${model.generator.anchors}
 model: {scorer: null, variants: 0}

@@ -3,6 +3,6 @@
 defaults:
   - override /generator: diver
 method: diver
-candidates: 20
+candidates: ${model.generator.anchors}
 model: {scorer: null, variants: 0}
 refine: {recipe: diver, noise: additive, weight: 10}

@@ -97,7 +97,7 @@ def _caption(design: Design, exhibits: list[Exhibit], sets: list[str]) -> str:
     )
     seeds = design.seeds
     notes = [
-        f"On {first}; EP is on {others[-1]}." if others else f"On {first}.",
+        f"On {first}; any EP is on {others[-1]}." if others else f"On {first}.",
         "They are the validation clips, which chose the weights." * (sets == ["val"]),
         f"Means of seeds {seeds[0]} to {seeds[-1]}; intervals cover both scenes and seeds."
         if len(seeds) > 1

@@ -103,6 +103,7 @@ class Design:
         )
         self.shared = self._settings({})
         self.arms = [self._arm(*each) for each in study.arms()]
+        self._require_shared_read()
         self.featured = next(arm for arm in self.arms if arm.reference)
         self.imitation = self._trials(self._without_rl(self.featured))
 
@@ -123,6 +124,14 @@ class Design:
     def trials(self) -> list[Trial]:
         """One seed after another, so that a stopped study can be finished with fewer seeds."""
         return [trial for trials in zip(*self._known.values(), strict=True) for trial in trials]
+
+    def _require_shared_read(self) -> None:
+        arms = [arm.trials[0].settings for arm in self.arms]
+        for key in self.study.shared:
+            if all(
+                isinstance(arm, TrainSettings) and key.startswith(tuple(arm.unused)) for arm in arms
+            ):
+                raise RadError(f"No arm of this study reads the shared {key}. Leave it out.")
 
     def _without_rl(self, arm: Arm) -> dict[str, str]:
         settings = arm.trials[0].settings

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rad.ablation.design import Arm, Design, Trial
-from rad.ablation.study import Study
-from rad.evaluation.metrics import AUDIT, SUBSCORES, Rows
+from rad.ablation.study import COLUMNS, Study
+from rad.evaluation.metrics import AUDIT, Rows
 from rad.evaluation.repeats import Estimate, changes, levels
 from rad.evaluation.results import cell, read_rows
-from rad.report.summaries import METRICS, formatted
+from rad.report.summaries import formatted
 from rad.report.tables import Table
 
 Estimates = dict[str, Estimate]
 
 ORACLE, LATENCY = "oracle_collision_rate", "milliseconds"
 
-_LABELS = {**METRICS, ORACLE: "oracle's CR", "rank_correlation": "rank corr.", LATENCY: "ms"}
+_LABELS = {**COLUMNS, ORACLE: "oracle's CR", "rank_correlation": "rank corr.", LATENCY: "ms"}
 _USUAL = "collision_rate", "at_fault_collision_rate", "safety_1s", "ep_mean", "ep_100"
 
 
@@ -90,9 +90,7 @@ def table_of(findings: Sequence[Finding], study: Study) -> Table:
 def records_of(findings: Sequence[Finding], out: Path) -> list[dict[str, str | float | None]]:
     """The rows of table.csv: every metric and its change, each with the ends of its interval."""
     keys = [
-        key
-        for key in (*METRICS, *SUBSCORES, *AUDIT, ORACLE)
-        if any(key in each.levels for each in findings)
+        key for key in (*COLUMNS, *AUDIT, ORACLE) if any(key in each.levels for each in findings)
     ]
 
     def record(arm: Arm, found: Estimates, changed: Estimates) -> dict[str, str | float | None]:

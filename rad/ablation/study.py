@@ -10,12 +10,19 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from rad.errors import RadError
+from rad.evaluation.metrics import SUBSCORES
 from rad.report.summaries import METRICS
 from rad.settings import Settings, dotted
 
 _BUILT_IN = files("rad.configs") / "study"
 _LARGEST_FILE = 1 << 20
 _MOST_ARMS = 200
+
+COLUMNS = METRICS | {
+    name: name.replace("pdm_", "PDM ").replace("_", " ")
+    for name in ("reward", "blind_share", *SUBSCORES)
+}
+"""The metrics that a study can show, with their headings."""
 
 Changes = Annotated[
     dict[str, str],
@@ -25,8 +32,8 @@ Changes = Annotated[
 
 
 def _known(metric: str) -> str:
-    if metric not in METRICS:
-        raise ValueError(f"choose from {', '.join(METRICS)}")
+    if metric not in COLUMNS:
+        raise ValueError(f"{metric} is unknown: choose from {', '.join(COLUMNS)}")
     return metric
 
 

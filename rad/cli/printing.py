@@ -12,7 +12,8 @@ from rad.report.tables import Table
 
 _GROUPS = {
     "preset": "The size of the run. The defaults below are demo's.",
-    "method": "The training recipe. The defaults below are rad2-dense's; rad2 is the paper's.",
+    "method": "The training recipe; rad2 is the paper's. The defaults below are rad2-dense's. "
+    "Other methods change some, as a run's config.yaml shows.",
     "generator": "Whose generator it trains. By default the method's own, or rad's.",
 }
 

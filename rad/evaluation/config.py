@@ -49,7 +49,7 @@ class EvalSettings(RunningSettings, DrivingSettings):
     chooser: str = "discriminator"
     """For policy=trained: discriminator, confidence, random, oracle, or module:factory."""
     generator: str = "planner"
-    """For policy=trained: planner, or module:factory."""
+    """For policy=trained: planner, which is the checkpoint's own, or module:factory."""
     report: bool = True
     """Write report.html, which shows a trained policy beside its imitation baseline."""
     allow_training_scenes: bool = False

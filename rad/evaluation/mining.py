@@ -43,7 +43,9 @@ def mine_clips(
 def mine(settings: MineSettings) -> dict[str, Pack]:
     require_unused(settings.out)
     source = open_features(settings.features, pick_device(settings.device))
-    pack, planner = Pack(settings.data), Planner.load(settings.checkpoint, "imitation")
+    pack, planner = Pack(settings.data), Planner.load(settings.checkpoint)
+    # As training mines: the pre-trained generator, with the method's own set of candidates.
+    planner.generator = Planner.load(settings.checkpoint, "imitation").generator
     source.require(pack, np.arange(len(pack)))
     with start_workers(settings) as workers:
         sets = mine_clips(

@@ -32,6 +32,7 @@ def read_summary(folder: Path) -> Summary:
     if not (folder / "summary.json").is_file():
         patterns = ("*", "*/*", "eval/*/*", "*/eval/*/*")
         inner = [file for each in patterns for file in sorted(folder.glob(f"{each}/summary.json"))]
+        inner.sort(key=lambda file: not file.match("safety-512/trained/*"))
         remedy = (
             f"Name one, such as {inner[0].parent}"
             if inner

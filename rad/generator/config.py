@@ -30,10 +30,10 @@ class GeneratorSettings(Settings):
             raise ValueError(
                 "truncation must be a multiple of denoising_steps, and at most training_truncation"
             )
-        if self.references and (self.kind == "resad" or self.references >= self.anchors):
-            raise ValueError(
-                "each reference, and the demonstration, needs a k-means anchor to teach"
-            )
+        if self.references and self.kind == "resad":
+            raise ValueError("references teach k-means anchors, and ResAD has none. Leave them out")
+        if self.references >= self.anchors:
+            raise ValueError("references must be fewer than anchors, since each teaches its own")
         if self.kind == "resad" and self.truncation != 1000:
             raise ValueError("ResAD starts from pure noise, so its truncation must be 1000")
         return self

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -38,6 +38,12 @@ class PlannerSettings(Settings):
     variants: float = Field(0.25, ge=0, lt=1)
     """The least share of candidates that vary the most confident; 0 for diffusion alone."""
     costs: Costs = Costs()
+
+    @property
+    def baseline(self) -> Self:
+        """Imitation's: the most confident of at most one candidate for each anchor."""
+        count = min(self.candidates, self.generator.anchors)
+        return self.model_copy(update={"scorer": None, "variants": 0.0, "candidates": count})
 
     def denoised(self, candidates: int) -> int:
         """How many of so many candidates come from diffusion."""

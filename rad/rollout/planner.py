@@ -144,10 +144,10 @@ class Planner(nn.Module):
         if stage not in get_args(Stage):
             raise RadError(f"stage={stage!r} is unknown. Choose from {get_args(Stage)}.")
         with opened(Path(run), stage) as (settings, weights):
-            planner = cls(settings)
             if stage == "imitation":  # only its generator is stored
+                planner = cls(settings.baseline)
                 planner.generator.load_state_dict(weights)
-                planner.start_discriminator()
             else:
+                planner = cls(settings)
                 planner.load_state_dict(weights)
         return planner

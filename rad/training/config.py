@@ -25,6 +25,7 @@ _SETTINGS: dict[LaterStage, tuple[str, ...]] = {
     "ranking": ("ranking.",),
     "rl": ("rl.steps", "rl.generator_first", "grpo.", "dense.", "ogo."),
 }
+_V2_ONLY = ["refine.truncated", "refine.reward"]
 
 
 class SyntheticSettings(Settings):
@@ -136,15 +137,18 @@ class TrainSettings(RunningSettings, DrivingSettings):
         names = [
             name for stage, own in _SETTINGS.items() if stage not in self.recipe for name in own
         ]
-        return names + ["refine.truncated", "refine.reward"] * (self.refine.recipe == "diver")
+        return names + _V2_ONLY * (self.refine.recipe == "diver")
 
     def require_read(self, keys: Iterable[str]) -> None:
         """Refuse settings, given by name, that would change nothing."""
         if idle := [key for key in keys if key.startswith(tuple(self.unused))]:
-            raise RadError(
-                f"{idle[0]} would change nothing: after pre-training, method={self.method} "
-                f"generator={self.generator} runs {' and '.join(self.recipe)}. Leave it out."
+            reason = (
+                "only DiffusionDriveV2 reads it"
+                if idle[0] in _V2_ONLY
+                else f"after pre-training, method={self.method} generator={self.generator} "
+                f"runs {' and '.join(self.recipe)}"
             )
+            raise RadError(f"{idle[0]} would change nothing: {reason}. Leave it out.")
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

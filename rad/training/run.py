@@ -135,7 +135,7 @@ def _first_planner(settings: TrainSettings, features: FeatureSource) -> Planner:
     if (kind := source.settings.generator.kind) != settings.model.generator.kind:
         raise RadError(
             f"init={settings.init} was pre-trained as generator={kind}, and this run needs "
-            f"generator={settings.model.generator.kind}. Change generator=, or leave out init=."
+            f"generator={settings.model.generator.kind}. Give a run of that, or leave out init=."
         )
     taken = {name: getattr(source.settings, name) for name in ("encoder", "generator")}
     for name, value in taken.items():

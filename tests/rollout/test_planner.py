@@ -13,10 +13,11 @@ from rad.discriminator.grpo import grpo_terms
 from rad.hardware import fast_products
 from rad.perception.percept import perceive
 from rad.rollout.buffer import Buffer, draw, observe_again
-from rad.rollout.drivers import Parts, planner_driver
+from rad.rollout.drivers import STAGES, Parts, planner_driver
 from rad.rollout.episodes import run_episodes
 from rad.rollout.planner import Planner
 from rad.rollout.seeds import derive, normal
+from rad.rollout.stored import save_planner
 from rad.scenes.scene import RoadMap
 from tests.worlds import mover, observer, pack_of, scene_with
 
@@ -66,7 +67,9 @@ def test_sampling_follows_the_softmax(planner, hazards):
 
 
 def test_the_discriminator_starts_as_the_imitation_policy_on_a_copied_encoder(run, hazards):
-    planner = Planner.load(run, "imitation")
+    planner = Planner(Planner.load(run).settings)
+    planner.generator = Planner.load(run, "imitation").generator
+    planner.start_discriminator()
     seen = observer(hazards).observe(logged_state(hazards, np.arange(22)))
     seeds = derive(np.arange(22))
     assert torch.equal(
@@ -79,6 +82,20 @@ def test_the_discriminator_starts_as_the_imitation_policy_on_a_copied_encoder(ru
     ):
         assert torch.equal(ours, its)
         assert ours.data_ptr() != its.data_ptr()
+
+
+@pytest.mark.parametrize("scorer", ["discriminator", "ranker", "selector"])
+def test_the_loaded_baseline_drives_as_policy_imitation_does(tmp_path, run, hazards, scorer):
+    trained = Planner(Planner.load(run).settings.model_copy(update={"scorer": scorer}))
+    trained.generator = Planner.load(run, "imitation").generator
+    stages = {"imitation": trained.generator.state_dict(), "trained": trained.weights()}
+    save_planner(tmp_path / "planner", trained.settings, stages, np.zeros(0, np.int64))
+    state = logged_state(hazards, np.arange(22))
+    seen, seeds = observer(hazards).observe(state), derive(np.arange(22))
+    evaluated = STAGES["imitation"].decide(trained, None, seen, seeds, (hazards, state))
+    loaded = Planner.load(tmp_path, "imitation").decide(seen, seeds)
+    assert torch.equal(loaded.chosen, evaluated.chosen)
+    torch.testing.assert_close(loaded.candidates, evaluated.candidates, atol=0.05, rtol=0)
 
 
 def test_an_empty_scene_gives_finite_scores(tmp_path, planner):

@@ -133,15 +133,22 @@ def test_the_stages_of_each_recipe(words, stages):
         ("method=control generator=diver", "would undo"),
         ("method=resad generator=diffusiondrive-v2", "would undo"),
         ("method=diver model.generator.truncation=8", "multiple of refine.chain"),
-        ("method=resad model.generator.references=2", "needs a k-means anchor"),
+        ("method=resad model.generator.references=2", "ResAD has none"),
+        ("model.generator.references=4 model.generator.anchors=4", "fewer than anchors"),
         ("method=diver grpo.group=8", "grpo.group would change nothing"),
-        ("method=diver refine.reward=epdms", "refine.reward would change nothing"),
+        ("method=diver refine.reward=epdms", "only DiffusionDriveV2 reads it"),
         ("refine.noise=additive", "refine.noise would change nothing"),
     ],
 )
 def test_senseless_combinations_are_refused(words, reason):
     with pytest.raises(RadError, match=reason):
         settings_from("train", ["out=x", *words.split()])
+
+
+@pytest.mark.parametrize(("generator", "anchors"), [("diver", 20), ("rad", 24)])
+def test_every_refined_anchor_is_proposed(generator, anchors):
+    words = ["out=x", "method=diver", f"generator={generator}"]
+    assert settings_from("train", words).candidates == anchors
 
 
 def test_a_sweep_over_methods_may_share_their_settings():
