@@ -148,6 +148,7 @@ def test_the_methods_share_what_they_can_of_pre_training_and_shrink_with_the_pre
 def test_folders_are_named_by_all_that_decides_their_weights_and_by_nothing_else(tmp_path):
     def folders(shared):
         text = TRAINING.replace("{rl: {steps: 1500}}", f"{{{shared}}}")
+        text += "  ranked: {arms: {ranked: {method: resad, generator: rad}}}\n"
         settings = AblateSettings(out=Path("o"), study=str(study_file(tmp_path, text)), seed=7)
         design = Design(read_study(settings.study), settings, partial(settings_from, shared=True))
         assert [each.seed for each in design.generators.values()] == [7]
