@@ -32,10 +32,8 @@ _STEPS = 3
 
 
 def driving(pack: Pack, snapshot: Snapshot, workers: int) -> list[float]:
-    with (
-        start_workers(PlaceSettings(workers=workers, device="cpu")) as cpu,
-        start_workers(PlaceSettings(workers=workers, device="cuda")) as gpu,
-    ):
+    places = [PlaceSettings(workers=workers, device=each) for each in DEVICES]
+    with start_workers(places[0]) as cpu, start_workers(places[1]) as gpu:
         return rates(Drive(cpu, pack, snapshot), Drive(gpu, pack, snapshot), rounds=3)
 
 
