@@ -1,9 +1,11 @@
 """Whole pieces of work, such as training runs, as Ray tasks."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import ray
 from ray.exceptions import NodeDiedError, OutOfMemoryError, WorkerCrashedError
+from tqdm import tqdm
 
 from rad.cluster.remote import gpu_share, granted_device, naming_the_node, result_of
 from rad.errors import RadError
@@ -18,6 +20,8 @@ def ray_tasks[Item, Result](
 
     @ray.remote(num_cpus=1, num_gpus=gpu_share(at_once, device), max_calls=1, max_retries=_RETRIES)
     def task(item: Item) -> Result:
+        # tqdm's own lock starts a helper process, and Python warns of a leak when Ray ends that.
+        tqdm.set_lock(threading.RLock())
         with naming_the_node():
             return work(item, granted_device())
 

@@ -74,7 +74,7 @@ def test_trials_as_ray_tasks_give_the_same_table(tmp_path):
     study = tmp_path / "study.yaml"
     study.write_text("command: train\nfactors: {steps: {arms: {few: {rl.steps: 1500}}}}")
     done = command("ablate", f"study={study}", "preset=smoke", f"out={tmp_path / 'ray'}")
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "might leak" not in done.stderr, done.stderr
     rad.ablate(study=study, preset="smoke", workers=0, out=tmp_path / "here")
     assert len({(tmp_path / each / "table.csv").read_bytes() for each in ("ray", "here")}) == 1
 
