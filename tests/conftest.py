@@ -10,6 +10,11 @@ settings.register_profile("quick", max_examples=60, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that no process ends up waiting for one."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
     """A synthetic clip or two of each hazard family."""

@@ -229,6 +229,7 @@ def test_perturbed_demonstrations_lead_back_to_the_lane(tmp_path):
     assert residuals[:, 0].abs().max() < 0.7  # no jump at the start
 
 
+@pytest.mark.long
 def test_learning_improves_driving_on_unseen_clips(tmp_path, run):
     sizes = {
         "synthetic": {"natural": 800, "rl": 400, "val": 44},
